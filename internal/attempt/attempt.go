@@ -120,7 +120,7 @@ type Visible struct {
 type Progress struct {
 	Ambiguous   bool      // some send may have executed; never cleared
 	Stopped     bool      // no further send, unless an operator grants one
-	LookFirst   bool      // a restore may have hidden a send: look up before sending
+	LookFirst   bool      // a lookup is owed before anything else, as after a restore
 	Disputed    bool      // failed, but a claim of success awaits a lookup
 	SendLimit   int       // set by an operator's resend; else the policy's applies
 	Tries       int       // failed calls since the step changed, for backoff

@@ -82,7 +82,9 @@ type Outcome struct {
 	Attempt Attempt
 	History []Entry
 	Cases   []CaseChange
-	Call    Call // granted to a Claim
+	Call    Call      // granted to a Claim
+	Due     bool      // Attempt.Step should be run now
+	Timer   time.Time // when the attempt needs a Tick, if ever
 }
 
 // Call is leave to call the provider once.

@@ -36,7 +36,10 @@ type Meaning struct {
 // name the fields that differ even after retention has erased them.
 type Fingerprint []byte
 
-const printBytes = 8
+const (
+	printBytes      = 8
+	additionalField = 10
+)
 
 // printFields is stored format: add at the end, and never reorder.
 var printFields = [...]string{
@@ -77,6 +80,9 @@ func (f Fingerprint) Differences(other Fingerprint) []string {
 	}
 	return names
 }
+
+// additional reports whether the request knowingly paid a paid invoice again.
+func (f Fingerprint) additional() bool { return f.hashOf(additionalField) != nil }
 
 func (f Fingerprint) hashOf(field int) []byte {
 	for ; len(f) > printBytes; f = f[1+printBytes:] {
