@@ -44,10 +44,10 @@ func (s *Server) openDispute(intentID string, d *dispute) (id string, err error)
 		id = s.newID("dp")
 		d.object, d.Intent, d.Currency, d.Reason = object{ID: id, Object: "dispute"}, in.ID, in.Currency, "general"
 		in.disputes = append(in.disputes, d)
-		s.emit("charge.dispute.created", encode(d))
+		s.emit("charge.dispute.created", in.Metadata, encode(d))
 		if len(d.Transactions) > 0 {
 			s.book(Chargeback, id, in.Metadata, d.Amount, d.Currency)
-			s.emit("charge.dispute.funds_withdrawn", encode(d))
+			s.emit("charge.dispute.funds_withdrawn", in.Metadata, encode(d))
 		}
 	})
 	return id, err

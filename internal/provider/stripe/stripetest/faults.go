@@ -3,6 +3,7 @@ package stripetest
 import (
 	"context"
 	"net/http"
+	"sync"
 	"time"
 )
 
@@ -31,6 +32,31 @@ func (s *Server) Inject(call Call, faults ...Fault) {
 	s.faults[call] = append(s.faults[call], faults...)
 }
 
+type hold struct{ entered, released chan struct{} }
+
+// Hold makes the attempt's next confirm or refund stop, with its key in use, until release.
+func (s *Server) Hold(attemptID string) (entered <-chan struct{}, release func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	h := hold{entered: make(chan struct{}), released: make(chan struct{})}
+	s.holds[attemptID] = h
+	return h.entered, sync.OnceFunc(func() { close(h.released) })
+}
+
+func (s *Server) waitIfHeld(req Request) {
+	if req.Call != Confirm && req.Call != CreateRefund {
+		return
+	}
+	s.mu.Lock()
+	h, held := s.holds[req.Attempt]
+	delete(s.holds, req.Attempt)
+	s.mu.Unlock()
+	if held {
+		close(h.entered)
+		<-h.released
+	}
+}
+
 // ExpireKeys forgets every idempotency key, as a day's wait would.
 func (s *Server) ExpireKeys() {
 	s.mu.Lock()
@@ -39,9 +65,15 @@ func (s *Server) ExpireKeys() {
 }
 
 // arrive records a request and picks its fault.
-func (s *Server) arrive(req Request) Fault {
+func (s *Server) arrive(req *Request) Fault {
 	s.mu.Lock()
-	s.requests = append(s.requests, req)
+	req.Attempt = attemptOf(metadata(req.form))
+	if in := s.intents[req.id]; in != nil {
+		req.Attempt = attemptOf(in.Metadata)
+	} else if r := s.refunds[req.id]; r != nil {
+		req.Attempt = attemptOf(r.Metadata)
+	}
+	s.requests = append(s.requests, *req)
 	queue := s.faults[req.Call]
 	if len(queue) > 0 {
 		s.faults[req.Call] = queue[1:]
@@ -51,7 +83,7 @@ func (s *Server) arrive(req Request) Fault {
 	case len(queue) > 0:
 		return queue[0]
 	case s.options.Plan != nil:
-		return s.options.Plan(req)
+		return s.options.Plan(*req)
 	}
 	return NoFault
 }
@@ -71,6 +103,7 @@ func (s *Server) suffer(ctx context.Context, fault Fault, req Request, run endpo
 	}
 	key, answer := s.claimKey(req)
 	if key != nil {
+		s.waitIfHeld(req)
 		if fault == Stall {
 			<-ctx.Done()
 		}
@@ -79,7 +112,7 @@ func (s *Server) suffer(ctx context.Context, fault Fault, req Request, run endpo
 				answer = run(req)
 			}
 			if fault == Crash || fault == CrashAfter {
-				answer = fail(http.StatusInternalServerError, apiError{Type: "api_error"})
+				answer = serverError()
 			}
 			key.answer = &answer
 			if answer.unsaved {

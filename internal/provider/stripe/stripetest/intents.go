@@ -11,12 +11,13 @@ import (
 
 // Payment methods with a behaviour. Any other is a card that pays.
 const (
-	Declined     = "pm_card_declined"       // 402, insufficient_funds
-	NeedsAuth    = "pm_card_authentication" // 402, authentication_required
-	NeedsAction  = "pm_bank_unverified"     // 200, and the intent waits in requires_action
-	Debit        = "pm_bank_debit"          // processing until Settle
-	DebitSlowPay = "pm_bank_debit_pays"     // processing until the first read, then paid
-	Missing      = "pm_missing"             // the create is refused
+	Declined       = "pm_card_declined"       // 402, insufficient_funds
+	NeedsAuth      = "pm_card_authentication" // 402, authentication_required
+	NeedsAction    = "pm_bank_unverified"     // 200, and the intent waits in requires_action
+	Debit          = "pm_bank_debit"          // processing until Settle
+	DebitSlowPay   = "pm_bank_debit_pays"     // processing until the first read, then paid
+	ChargesThen500 = "pm_card_500"            // pays, and the confirm's stored reply is a 500
+	Missing        = "pm_missing"             // the create is refused
 )
 
 type intent struct {
@@ -59,6 +60,7 @@ func (s *Server) create(req Request) reply {
 		Amount: amount, Currency: currency, Metadata: metadata(req.form), method: method,
 	}
 	s.intents[in.ID] = in
+	s.refs[attemptOf(in.Metadata)] = in.ID
 	s.move(in, "requires_confirmation", "created")
 	return ok(in)
 }
@@ -87,6 +89,8 @@ func (s *Server) confirm(in *intent, req Request) reply {
 	switch {
 	case req.form.Get("off_session") != "true":
 		return invalid("parameter_missing")
+	case req.form.Has("error_on_requires_action"):
+		return invalid("payment_intent_invalid_parameter") // it needs explicit payment_method_types
 	case in.Status != "requires_confirmation":
 		return unexpectedState(in)
 	}
@@ -100,6 +104,9 @@ func (s *Server) confirm(in *intent, req Request) reply {
 		s.move(in, "requires_action", "requires_action")
 	case Debit, DebitSlowPay:
 		s.move(in, "processing", "processing")
+	case ChargesThen500:
+		s.pay(in)
+		return serverError()
 	default:
 		s.pay(in)
 	}
@@ -148,12 +155,14 @@ func (s *Server) decline(in *intent, code, declineCode string) reply {
 
 func (s *Server) move(in *intent, status, event string) {
 	in.Status = status
-	s.emit("payment_intent."+event, encode(in))
+	s.emit("payment_intent."+event, in.Metadata, encode(in))
 }
 
 func unexpectedState(in *intent) reply {
 	return fail(http.StatusBadRequest, apiError{Type: "invalid_request_error", Code: "payment_intent_unexpected_state", Intent: in})
 }
+
+func attemptOf(metadata map[string]string) string { return metadata["payonce_attempt"] }
 
 func metadata(form url.Values) map[string]string {
 	pairs := map[string]string{}

@@ -27,19 +27,24 @@ func (s *Server) Ledger() []Movement {
 	return append([]Movement(nil), s.ledger...)
 }
 
-// Executions counts the charges and refunds made for one attempt.
-func (s *Server) Executions(attemptID string) int {
+// Executions lists the charges or refunds paid for one attempt. More than one is a failure.
+func (s *Server) Executions(attemptID string) []Movement {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	n := 0
-	for _, m := range s.ledger {
-		if m.Attempt == attemptID && (m.Kind == Charge || m.Kind == Refund) {
-			n++
-		}
-	}
-	return n
+	return append([]Movement(nil), s.executed[attemptID]...)
+}
+
+// Ref is the id of the latest intent or refund made for an attempt, if any.
+func (s *Server) Ref(attemptID string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.refs[attemptID]
 }
 
 func (s *Server) book(kind Kind, id string, metadata map[string]string, amount int64, currency string) {
-	s.ledger = append(s.ledger, Movement{Kind: kind, ID: id, Attempt: metadata["payonce_attempt"], Amount: amount, Currency: currency})
+	m := Movement{Kind: kind, ID: id, Attempt: attemptOf(metadata), Amount: amount, Currency: currency}
+	s.ledger = append(s.ledger, m)
+	if kind == Charge || kind == Refund {
+		s.executed[m.Attempt] = append(s.executed[m.Attempt], m)
+	}
 }

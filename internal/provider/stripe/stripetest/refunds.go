@@ -43,11 +43,12 @@ func (s *Server) createRefund(req Request) reply {
 		Status: "pending", Amount: amount, Currency: in.Currency, Intent: in.ID, Metadata: metadata(req.form),
 	}
 	s.refunds[r.ID] = r
+	s.refs[attemptOf(r.Metadata)] = r.ID
 	in.refunds = append(in.refunds, r)
 	if in.method != Debit {
 		s.payRefund(r)
 	}
-	s.emit("refund.created", encode(r))
+	s.emit("refund.created", r.Metadata, encode(r))
 	return ok(r)
 }
 
@@ -64,13 +65,13 @@ func (s *Server) SettleRefund(refundID string, paid bool) (err error) {
 			err = fmt.Errorf("no refund %q that can still change so", refundID)
 		case paid:
 			s.payRefund(r)
-			s.emit("refund.updated", encode(r))
+			s.emit("refund.updated", r.Metadata, encode(r))
 		default:
 			if r.Status == "succeeded" {
 				s.book(Bounce, r.ID, r.Metadata, r.Amount, r.Currency)
 			}
 			r.Status, r.FailureReason = "failed", "expired_or_canceled_card"
-			s.emit("refund.failed", encode(r))
+			s.emit("refund.failed", r.Metadata, encode(r))
 		}
 	})
 	return err

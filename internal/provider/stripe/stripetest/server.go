@@ -45,6 +45,8 @@ type Request struct {
 	Path string
 	Key  string // Idempotency-Key
 	Body string
+	// Attempt is the one whose intent or refund it names, if any.
+	Attempt string
 
 	id   string
 	form url.Values
@@ -73,19 +75,25 @@ type Server struct {
 	keys     map[string]*storedKey
 	intents  map[string]*intent
 	refunds  map[string]*refund
+	refs     map[string]string // by attempt
+	holds    map[string]hold   // by attempt
 	ledger   []Movement
+	executed map[string][]Movement // by attempt
 	outbox   []Webhook
 }
 
 // New returns a fake with an empty account.
 func New(options Options) *Server {
 	s := &Server{
-		options: options,
-		mux:     http.NewServeMux(),
-		faults:  map[Call][]Fault{},
-		keys:    map[string]*storedKey{},
-		intents: map[string]*intent{},
-		refunds: map[string]*refund{},
+		options:  options,
+		mux:      http.NewServeMux(),
+		faults:   map[Call][]Fault{},
+		keys:     map[string]*storedKey{},
+		intents:  map[string]*intent{},
+		refunds:  map[string]*refund{},
+		refs:     map[string]string{},
+		holds:    map[string]hold{},
+		executed: map[string][]Movement{},
 	}
 	for call, run := range map[Call]endpoint{
 		GetAccount:   func(Request) reply { return ok(object{ID: Account, Object: "account"}) },
@@ -126,7 +134,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, call Call, run en
 		invalid("body_unreadable").write(w)
 		return
 	}
-	fault := s.arrive(req)
+	fault := s.arrive(&req)
 	if r.Header.Get("Authorization") != "Bearer "+Token {
 		fault = Unauthorized
 	}
@@ -147,7 +155,6 @@ type reply struct {
 	status      int
 	body        []byte
 	shouldRetry string
-	retryAfter  string
 	replayed    bool
 	unsaved     bool // refused before execution began, so the key stays free
 }
@@ -156,9 +163,6 @@ func (r reply) write(w http.ResponseWriter) {
 	w.Header().Set("Content-Type", "application/json")
 	if r.shouldRetry != "" {
 		w.Header().Set("Stripe-Should-Retry", r.shouldRetry)
-	}
-	if r.retryAfter != "" {
-		w.Header().Set("Retry-After", r.retryAfter)
 	}
 	if r.replayed {
 		w.Header().Set("Idempotent-Replayed", "true")
@@ -185,6 +189,10 @@ func invalid(code string) reply {
 	r := fail(http.StatusBadRequest, apiError{Type: "invalid_request_error", Code: code})
 	r.unsaved = true
 	return r
+}
+
+func serverError() reply {
+	return fail(http.StatusInternalServerError, apiError{Type: "api_error"})
 }
 
 func missing() reply {

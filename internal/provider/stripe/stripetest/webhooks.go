@@ -12,8 +12,9 @@ import (
 
 // Webhook is one event, to be delivered at any time, in any order, any number of times.
 type Webhook struct {
-	Type string
-	Body []byte
+	Type    string
+	Attempt string // that it concerns; empty for other software's
+	Body    []byte
 }
 
 // Header signs the event anew, as each of Stripe's deliveries does.
@@ -59,9 +60,9 @@ func (s *Server) Webhooks() []Webhook {
 }
 
 // emit uses an API version far from the adapter's, which must not mind.
-func (s *Server) emit(eventType string, object []byte) {
+func (s *Server) emit(eventType string, metadata map[string]string, object []byte) {
 	const format = `{"id":%q,"object":"event","api_version":"2020-08-27","livemode":false,"type":%q,"data":{"object":%s}}`
-	s.outbox = append(s.outbox, Webhook{Type: eventType, Body: fmt.Appendf(nil, format, s.newID("evt"), eventType, object)})
+	s.outbox = append(s.outbox, Webhook{Type: eventType, Attempt: attemptOf(metadata), Body: fmt.Appendf(nil, format, s.newID("evt"), eventType, object)})
 }
 
 // change runs fn with the lock held, then hands its events to OnWebhook without it.
