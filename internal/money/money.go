@@ -32,19 +32,10 @@ func ParseCurrency(code string) (Currency, error) {
 }
 
 // Exponent is the number of decimal places in the currency's major unit.
+// Stored sums depend on it, so a test pins the library's table to ISO 4217.
 func (c Currency) Exponent() int {
-	if digits, ok := isoExponents[c]; ok {
-		return digits
-	}
 	digits, _ := currency.GetDigits(string(c))
 	return int(digits)
-}
-
-// isoExponents pins the currencies whose everyday formatting, which currency
-// libraries follow, has fewer decimals than ISO 4217. Stored sums depend on it.
-var isoExponents = map[Currency]int{
-	"AFN": 2, "ALL": 2, "COP": 2, "HUF": 2, "IDR": 2, "IQD": 3, "IRR": 2, "KPW": 2, "LAK": 2,
-	"LBP": 2, "MGA": 2, "MMK": 2, "PKR": 2, "RSD": 2, "SOS": 2, "SYP": 2, "YER": 2,
 }
 
 // Parse reads an unsigned decimal in major units, such as "10.42". It never rounds.
@@ -117,5 +108,5 @@ func rescale(n int64, places int) (int64, bool) {
 		}
 		n /= 10
 	}
-	return n, true
+	return n, -MaxMinor <= n && n <= MaxMinor
 }
