@@ -77,7 +77,9 @@ func (r *rig) post(path, key, body string) int {
 	return status
 }
 
-func (r *rig) get(path string) (int, string) { return r.do(r.t.Context(), http.MethodGet, path, "", "") }
+func (r *rig) get(path string) (int, string) {
+	return r.do(r.t.Context(), http.MethodGet, path, "", "")
+}
 
 func (r *rig) lookup(key string) int {
 	status, _ := r.get("/payments/" + key)
