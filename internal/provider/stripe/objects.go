@@ -34,6 +34,8 @@ type metadata struct {
 	Attempt attempt.ID `json:"payonce_attempt"` // MetadataKey
 }
 
+func (m metadata) contradicts(id attempt.ID) bool { return m.Attempt != "" && m.Attempt != id }
+
 var errStatus = errors.New("its status is unknown to us")
 
 // begin gives the evidence that any status shares.

@@ -32,7 +32,7 @@ func (a *Adapter) createIntent(ctx context.Context, op provider.Operation) attem
 			failed.Class = attempt.Refused
 		}
 		return failed.Result
-	case in.Metadata.Attempt != op.ID:
+	case in.Metadata.contradicts(op.ID):
 		return unusable("it is about another payment")
 	}
 	// A replay shows the intent as it was when created, so only its id counts.
@@ -96,8 +96,8 @@ func (a *Adapter) withDisputes(ctx context.Context, op provider.Operation, paid 
 	var err error
 	failed := list(ctx, a, op, "/v1/disputes", op.ProviderRef, func(d dispute) bool {
 		var e attempt.Evidence
-		if e, err = d.evidence(); err == nil && len(e.Reversals) > 0 && e.ReversalCurrency != paid.Amount.Currency {
-			err = errors.New("a dispute is in another currency than its payment")
+		if e, err = d.evidence(); len(e.Reversals) > 0 && e.ReversalCurrency != paid.Amount.Currency {
+			paid.ReversalCurrency = e.ReversalCurrency
 		}
 		paid.Reversals = append(paid.Reversals, e.Reversals...)
 		return err == nil

@@ -16,7 +16,7 @@ func (a *Adapter) createRefund(ctx context.Context, op provider.Operation) attem
 		return answer(attempt.Evidence{Finding: attempt.FoundDeclined, Code: code}, nil)
 	case failed != nil:
 		return failed.Result
-	case r.Metadata.Attempt != op.ID:
+	case r.Metadata.contradicts(op.ID):
 		return unusable("it is about another refund")
 	}
 	return answer(r.evidence())
