@@ -134,6 +134,7 @@ CREATE TABLE cases (
 );
 CREATE INDEX cases_opened ON cases (tenant_id, opened_at, id);
 CREATE INDEX cases_open ON cases (tenant_id, opened_at, id) WHERE closed_at IS NULL;
+CREATE INDEX cases_recovery ON cases (tenant_id) WHERE kind = 'recovery' AND closed_at IS NULL;
 CREATE INDEX cases_attempt ON cases (tenant_id, attempt_id);
 
 -- Authentic evidence whose attempt we do not have, or not yet.
@@ -158,6 +159,8 @@ CREATE TABLE provider_states (
     blocked_until timestamptz NOT NULL DEFAULT 'epoch', -- after a 429
     PRIMARY KEY (tenant_id, provider)
 ) WITH (fillfactor = 20);
+
+CREATE INDEX provider_states_paused ON provider_states (tenant_id) WHERE paused;
 
 -- One event for one notification endpoint.
 CREATE TABLE deliveries (

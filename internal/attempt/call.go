@@ -91,7 +91,7 @@ func (m *machine) endSend(r Result, source Source, timing Timing) {
 	default:
 		// An answer that settled nothing leaves open whether the send executed.
 		a.Ambiguous = a.Ambiguous || r.Class == Answered
-		a.Reason, a.Step = Retrying, Send
+		a.Reason, a.Step, a.Tries = Retrying, Send, a.Sends-1
 		m.backOff(maxSendBackoff, r.RetryAfter)
 	}
 }

@@ -80,7 +80,10 @@ func (m *machine) stopIfSpent() {
 	if a.SendLimit > 0 {
 		limit = a.SendLimit
 	}
-	next := later(m.Now, a.StepAt)
+	next := m.Now
+	if a.Step == Send {
+		next = later(next, a.StepAt)
+	}
 	switch earlier := m.superseder(); {
 	case earlier != nil:
 		m.stop(Cancelled, earlier.ResolvedBy, "The earlier attempt "+string(earlier.ID)+" has moved the money.")
@@ -109,10 +112,7 @@ func (m *machine) plan() {
 	a := &m.a
 	m.stopIfSpent()
 	if step := m.nextStep(); step != a.Step {
-		if step != Send || a.Sends == 0 {
-			a.Tries = 0
-		}
-		a.Step, a.StepAt = step, time.Time{}
+		a.Step, a.StepAt, a.Tries = step, time.Time{}, 0
 		if step != NoStep {
 			a.StepAt = m.Now
 		}

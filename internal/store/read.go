@@ -1,0 +1,67 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"payonce/internal/attempt"
+)
+
+// QueryAttempts reads the rows that tail selects from "attempts a".
+func (s *Store) QueryAttempts(ctx context.Context, tail string, args ...any) ([]Row, error) {
+	return s.queryRows(ctx, selectAttempts+tail, args...)
+}
+
+func (s *Store) queryRows(ctx context.Context, sql string, args ...any) ([]Row, error) {
+	rows, err := s.Pool.Query(ctx, sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	var found []Row
+	err = eachRow(rows, func(r *Row) { found = append(found, *r) })
+	return found, err
+}
+
+func (s *Store) row(ctx context.Context, t *Tenant, id attempt.ID) (Row, error) {
+	rows, err := s.QueryAttempts(ctx, `, (SELECT $1::int4 AS tenant_id, $2::text AS id) k `+byID, t.ID, string(id))
+	if err != nil {
+		return Row{}, err
+	}
+	if len(rows) == 0 {
+		return Row{}, ErrNotFound
+	}
+	return rows[0], nil
+}
+
+// Get reads an attempt.
+func (s *Store) Get(ctx context.Context, t *Tenant, id attempt.ID) (attempt.Attempt, error) {
+	row, err := s.row(ctx, t, id)
+	return row.Attempt, err
+}
+
+// Wait reads an attempt once it is no longer pending, or after d. It holds no connection meanwhile.
+func (s *Store) Wait(ctx context.Context, t *Tenant, id attempt.ID, d time.Duration) (attempt.Attempt, error) {
+	// Watching starts before the read, so that no change falls between them.
+	w, err := s.hub.watch(t, id)
+	if err != nil {
+		return attempt.Attempt{}, err
+	}
+	defer s.hub.leave(w)
+	timeout := time.NewTimer(d)
+	defer timeout.Stop()
+	for {
+		if a, err := s.Get(ctx, t, id); err != nil || a.Status != attempt.Pending {
+			return a, err
+		}
+		select {
+		case <-ctx.Done():
+			return attempt.Attempt{}, ctx.Err()
+		case <-timeout.C:
+			return s.Get(ctx, t, id)
+		case settled := <-w.woken:
+			if settled != nil {
+				return *settled, nil
+			}
+		}
+	}
+}
