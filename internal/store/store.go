@@ -54,6 +54,7 @@ type Store struct {
 	river     *river.Client[pgx.Tx]
 	tenants   tenantSet
 	hub       *hub
+	tokens    tokenCache
 	writer    *writer
 	stop      context.CancelFunc
 	running   sync.WaitGroup
