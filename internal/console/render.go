@@ -1,0 +1,164 @@
+package console
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"html/template"
+	"maps"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+)
+
+var (
+	//go:embed assets
+	assets embed.FS
+	//go:embed templates
+	templateFiles embed.FS
+)
+
+var templates = parseTemplates("overview", "sign-in", "error", "cases", "case", "bulk", "attempts", "attempt",
+	"runs", "run", "reports", "report", "deliveries", "audit")
+
+func parseTemplates(pages ...string) map[string]*template.Template {
+	version := assetVersion()
+	shared := template.Must(template.New("").Funcs(template.FuncMap{
+		"assetVersion": func() string { return version },
+		"words":        words, "tone": toneOf, "meaning": meaning, "headline": headline, "entryTone": entryTone, "guide": guideTo,
+		"count": count[int64], "number": count[int], "amount": amount, "amountOf": amountOf, "share": share,
+		"stamp": stamp, "isoStamp": isoStamp, "ago": ago, "took": took, "size": size,
+	}).ParseFS(templateFiles, "templates/layout.html", "templates/shared.html"))
+	parsed := map[string]*template.Template{}
+	for _, page := range pages {
+		parsed[page] = template.Must(template.Must(shared.Clone()).ParseFS(templateFiles, "templates/"+page+".html"))
+	}
+	return parsed
+}
+
+// assetVersion changes with the styles or the script, so that browsers may cache both.
+func assetVersion() string {
+	hash := sha256.New()
+	for _, name := range []string{"assets/console.css", "assets/console.js"} {
+		content, err := assets.ReadFile(name)
+		if err != nil {
+			panic(err)
+		}
+		hash.Write(content)
+	}
+	return fmt.Sprintf("%.6x", hash.Sum(nil))
+}
+
+// A view is what a handler asks to have shown.
+type view struct {
+	Template, Title string
+	Data            any    // of the type that the template expects
+	Status          int    // zero for 200
+	Problem         string // why a form was refused
+	Search          string
+}
+
+// A page is a view inside the frame that all pages share.
+type page struct {
+	view
+	User      *user // nil when signed out
+	Sections  []link
+	OpenCases tally
+	Done      string
+}
+
+type link struct {
+	Label, URL string
+	Current    bool
+}
+
+var sections = []link{
+	{Label: "Overview", URL: root},
+	{Label: "Cases", URL: root + "/cases"},
+	{Label: "Attempts", URL: root + "/attempts"},
+	{Label: "Runs", URL: root + "/runs"},
+	{Label: "Reports", URL: root + "/reports"},
+	{Label: "Deliveries", URL: root + "/deliveries"},
+	{Label: "Audit log", URL: root + "/audit"},
+}
+
+// confirmations are named in the address after a form, so no link can put words of its own on a page.
+var confirmations = map[string]string{
+	"proposed":         "Proposed. Another operator must approve it.",
+	"approved":         "Approved and applied.",
+	"rejected":         "The proposal is rejected.",
+	"noted":            "Note added.",
+	"rechecked":        "The provider is being asked. Its answer will appear in the timeline.",
+	"paused":           "Paused. No new send starts; lookups go on, and deadlines still run.",
+	"resumed":          "Resumed. Waiting attempts are being sent.",
+	"replayed":         "This file was uploaded before. These are its findings.",
+	"redelivered":      "Queued for delivery again.",
+	"none-redelivered": "No delivery matched, so none was queued.",
+	"signed-out":       "You are signed out.",
+}
+
+func (c *Console) show(e echo.Context, v view) error {
+	p := page{view: v, User: userOf(e), Done: confirmations[e.QueryParam("done")]}
+	if p.User != nil && v.Template != "error" { // the error may be that there is no database
+		var err error
+		if p.OpenCases, err = c.openCases(e.Request().Context(), p.User.Tenant.ID); err != nil {
+			return err
+		}
+	}
+	for _, s := range sections {
+		s.Current = e.Path() == s.URL || s.URL != root && strings.HasPrefix(e.Path(), s.URL+"/")
+		p.Sections = append(p.Sections, s)
+	}
+	var html bytes.Buffer
+	if err := templates[v.Template].ExecuteTemplate(&html, "layout", p); err != nil {
+		return err
+	}
+	return e.HTMLBlob(cmp.Or(v.Status, http.StatusOK), html.Bytes())
+}
+
+// done ends a form by sending the browser to a page that confirms it.
+func done(e echo.Context, path, confirmation string) error {
+	return e.Redirect(http.StatusSeeOther, root+path+"?done="+confirmation)
+}
+
+// pageSize is the number of rows in a list.
+const pageSize = 50
+
+// A pager links to the neighbours of one page of a list.
+type pager struct{ First, Next string }
+
+func newPager(e echo.Context, next string, more bool) pager {
+	var p pager
+	if e.QueryParam("cursor") != "" {
+		p.First = relink(e, "cursor", "")
+	}
+	if more {
+		p.Next = relink(e, "cursor", next)
+	}
+	return p
+}
+
+// tabs links to this list under each value of one filter. The empty value is labelled first.
+func tabs[T ~string](e echo.Context, param, first string, values ...T) []link {
+	links := []link{{first, relink(e, param, ""), e.QueryParam(param) == ""}}
+	for _, v := range values {
+		links = append(links, link{words(v), relink(e, param, string(v)), e.QueryParam(param) == string(v)})
+	}
+	return links
+}
+
+// relink is this page's address from its first row, with one parameter changed.
+func relink(e echo.Context, param, value string) string {
+	q := maps.Clone(e.QueryParams())
+	q.Del("cursor")
+	q.Del("done")
+	q.Del(param)
+	if value != "" {
+		q.Set(param, value)
+	}
+	return (&url.URL{Path: e.Request().URL.Path, RawQuery: q.Encode()}).String()
+}
