@@ -86,4 +86,4 @@ func (c *Console) countEvents(ctx context.Context, tenant int32, limit int) (int
 }
 
 // planAfresh keeps a plan that was made for empty tables from being reused on full ones.
-const planAfresh = pgx.QueryExecModeExec
+const planAfresh = pgx.QueryExecModeCacheDescribe
