@@ -1,0 +1,134 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"hash/fnv"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"payonce/internal/api/wire"
+	"payonce/internal/attempt"
+	"payonce/internal/store"
+)
+
+func (s *server) GetAttempt(c echo.Context, id string, params wire.GetAttemptParams) error {
+	a, err := s.get(callOf(c), id)
+	if err != nil {
+		return err
+	}
+	later, err := s.await(c, &a, params.Prefer)
+	if err != nil {
+		return err
+	}
+	return sendAttempt(c, http.StatusOK, later, params.IfNoneMatch)
+}
+
+func (s *server) ListAttempts(c echo.Context, params wire.ListAttemptsParams) error {
+	k := callOf(c)
+	page, err := s.Store.ListAttempts(k.ctx, k.Tenant, store.AttemptFilter{
+		Key: params.IdempotencyKey, Reference: params.Reference, Status: attempt.Status(params.Status),
+		Provider: params.Provider, ProviderRef: params.ProviderReference, RunID: params.RunID,
+		CreatedFrom: params.CreatedFrom, CreatedTo: params.CreatedTo,
+	}, store.Paging{Cursor: params.Cursor, Limit: params.Limit})
+	if err != nil {
+		return err
+	}
+	return reply(c, http.StatusOK, &wire.AttemptList{Data: each(page.Items, wire.FromAttempt), NextCursor: page.Next, HasMore: page.More})
+}
+
+func (s *server) CancelAttempt(c echo.Context, id string) error {
+	k := callOf(c)
+	parsed, ok := attempt.ParseID(id)
+	if !ok {
+		return store.ErrNotFound
+	}
+	outcome, err := s.Store.Apply(k.ctx, k.Tenant, parsed, attempt.Cancel{Actor: k.Name})
+	if err != nil {
+		return err
+	}
+	return sendAttempt(c, http.StatusOK, &outcome.Attempt, "")
+}
+
+func (s *server) ListHistory(c echo.Context, id string, params wire.ListHistoryParams) error {
+	k, limit := callOf(c), pageSize(params.Limit)
+	parsed, ok := attempt.ParseID(id)
+	if !ok {
+		return store.ErrNotFound
+	}
+	after, err := strconv.ParseUint(cmp.Or(params.Cursor, "0"), 10, 31)
+	if err != nil {
+		return store.ErrBadCursor
+	}
+	entries, err := s.Store.History(k.ctx, k.Tenant, parsed, int(after), limit+1)
+	if err == nil && len(entries) == 0 {
+		_, err = s.Store.Get(k.ctx, k.Tenant, parsed)
+	}
+	if err != nil {
+		return err
+	}
+	list := wire.HistoryList{Data: each(entries[:min(limit, len(entries))], wire.FromEntry), HasMore: len(entries) > limit}
+	if list.HasMore {
+		list.NextCursor = strconv.Itoa(entries[limit-1].N)
+	}
+	return reply(c, http.StatusOK, &list)
+}
+
+func (s *server) get(k *call, id string) (attempt.Attempt, error) {
+	parsed, ok := attempt.ParseID(id)
+	if !ok {
+		return attempt.Attempt{}, store.ErrNotFound
+	}
+	return s.Store.Get(k.ctx, k.Tenant, parsed)
+}
+
+// await honours a Prefer header, and returns the newest state known.
+func (s *server) await(c echo.Context, a *attempt.Attempt, prefer string) (*attempt.Attempt, error) {
+	wait := parseWait(prefer)
+	if wait == 0 || a.Status != attempt.Pending {
+		return a, nil
+	}
+	later, err := hold(s, c, wait, func(ctx context.Context) (attempt.Attempt, error) {
+		return s.Store.Wait(ctx, callOf(c).Tenant, a.ID, wait)
+	})
+	if errors.Is(err, errStopping) {
+		return a, nil
+	}
+	return &later, err
+}
+
+func sendAttempt(c echo.Context, status int, a *attempt.Attempt, ifNoneMatch string) error {
+	if !a.ErasedAt.IsZero() {
+		return erased(a)
+	}
+	out := wire.FromAttempt(a)
+	body, err := wire.Marshal(&out)
+	if err != nil {
+		return err
+	}
+	// A hash, because a restored database can give one version two meanings.
+	sum := fnv.New64a()
+	sum.Write(body)
+	etag := `"` + strconv.FormatUint(sum.Sum64(), 36) + `"`
+	h := c.Response().Header()
+	h.Set("Etag", etag)
+	if a.Open() {
+		h.Set("Retry-After", strconv.Itoa(pollSeconds(a)))
+	}
+	if ifNoneMatch == "*" || strings.Contains(ifNoneMatch, etag) {
+		return send(c, http.StatusNotModified, echo.MIMEApplicationJSON, nil)
+	}
+	return send(c, status, echo.MIMEApplicationJSON, body)
+}
+
+// pollSeconds spaces polls out as the attempt ages, since old doubts resolve slowly.
+func pollSeconds(a *attempt.Attempt) int {
+	const longest = 5 * time.Minute
+	pause := max(time.Since(a.UpdatedAt)/4, time.Until(a.NotBefore))
+	return int(min(max(pause, time.Second), longest) / time.Second)
+}
