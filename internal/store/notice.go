@@ -61,8 +61,8 @@ func noticeOp(t *Tenant, providerName string, source attempt.Source, n provider.
 	return &op{tenant: t, from: providerName, change: Change{n.AttemptID, attempt.Observe{Source: source, Evidence: n.Evidence}}}
 }
 
-// speaksFor reports whether the named provider's word counts for an attempt.
-func (t *Tenant) speaksFor(name string, terms *attempt.Terms) bool {
+// SpeaksFor reports whether the named provider's word counts for an attempt.
+func (t *Tenant) SpeaksFor(name string, terms *attempt.Terms) bool {
 	if name == terms.Provider {
 		return true
 	}

@@ -93,7 +93,7 @@ func (tx *Tx) change(o *op) (*attempt.Outcome, error) {
 		}
 		return nil, ErrNotFound
 	}
-	if o.from != "" && !o.tenant.speaksFor(o.from, &row.Terms) {
+	if o.from != "" && !o.tenant.SpeaksFor(o.from, &row.Terms) {
 		return nil, ErrNotFound
 	}
 	if claim, ok := o.change.Input.(attempt.Claim); ok && claim.Sending && tx.header.isPaused(row.TenantID, row.Provider) {

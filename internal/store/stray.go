@@ -74,7 +74,7 @@ func strayCaseID(providerName, subject string) string {
 func (tx *Tx) applyStrays(t *Tenant, row *workingRow, subject string) {
 	key := strayKey{t.ID, subject}
 	for _, s := range tx.working.strays[key] {
-		if !t.speaksFor(s.provider, &row.Terms) {
+		if !t.SpeaksFor(s.provider, &row.Terms) {
 			continue
 		}
 		if _, err := tx.apply(t, row, s.Observe); err != nil {
