@@ -10,6 +10,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"os"
 	"sync"
 	"time"
@@ -66,6 +67,9 @@ func New(opts Options) (*Sandbox, error) {
 		byID:       map[string]*entry{},
 		webhookURL: opts.WebhookURL,
 	}
+	if u, err := url.Parse(opts.WebhookURL); opts.WebhookURL != "" && (err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https")) {
+		return nil, errors.New("the sandbox's webhook URL must start with http:// or https:// and a host")
+	}
 	if opts.WebhookSecret != "" || opts.WebhookURL != "" || opts.Tap != nil {
 		var err error
 		if s.signer, err = standardwebhooks.NewWebhook(opts.WebhookSecret); err != nil {
@@ -103,6 +107,7 @@ func (s *Sandbox) Close() {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.outage = Drop // nothing may execute that the journal would miss
 	if s.journal != nil {
 		if err := s.journal.Close(); err != nil {
 			slog.Error("sandbox: close the journal", "error", err)
