@@ -21,6 +21,7 @@ type ours struct {
 	id         attempt.ID
 	kind       attempt.Kind
 	provider   string
+	elsewhere  bool // made at an account for which the report does not speak
 	ref        string
 	amount     money.Money
 	status     attempt.Status
@@ -34,7 +35,7 @@ type ours struct {
 // index holds the attempts that one batch of rows names.
 type index struct {
 	byID  map[attempt.ID]*ours
-	byRef map[string]*ours // the report's provider's only
+	byRef map[string]*ours // none that is elsewhere
 }
 
 // find gives the row's attempt, and whether the row names an id of ours that we lack.
@@ -91,20 +92,23 @@ func (j *job) load(ctx context.Context, x *index, condition string, keys []strin
 	}
 	slices.Sort(keys) // neighbouring keys share index pages
 	rows, _ := j.store.Pool.Query(ctx, `SELECT a.* FROM unnest($2::text[]) k, LATERAL (
-		SELECT no, id, kind, provider, provider_reference, amount_minor, currency, status, reason, resolved_by, resolved_at, case_id <> '', reversals
-		FROM attempts WHERE tenant_id = $1 AND `+condition+") a", replan, j.tenant.ID, slices.Compact(keys))
+		SELECT no, id, kind, provider, provider_reference, amount_minor, currency, status, reason, resolved_by, resolved_at, case_id <> '', reversals,
+			CASE WHEN provider = $3 THEN '' ELSE account END
+		FROM attempts WHERE tenant_id = $1 AND `+condition+") a", replan, j.tenant.ID, slices.Compact(keys), j.Provider)
 	var (
 		a          ours
 		resolvedAt pgtype.Timestamptz
 		reversals  []byte
+		account    string
 	)
 	_, err := pgx.ForEachRow(rows, []any{
 		&a.no, (*string)(&a.id), (*string)(&a.kind), &a.provider, &a.ref, &a.amount.Minor, (*string)(&a.amount.Currency),
-		(*string)(&a.status), (*string)(&a.reason), (*string)(&a.resolvedBy), &resolvedAt, &a.inCase, &reversals,
+		(*string)(&a.status), (*string)(&a.reason), (*string)(&a.resolvedBy), &resolvedAt, &a.inCase, &reversals, &account,
 	}, func() error {
 		found := a
 		found.resolvedAt = resolvedAt.Time
-		if x.byID[found.id] = &found; found.ref != "" && found.provider == j.Provider {
+		found.elsewhere = !j.tenant.SpeaksFor(j.Provider, &attempt.Terms{Provider: a.provider, Account: account})
+		if x.byID[found.id] = &found; found.ref != "" && !found.elsewhere {
 			x.byRef[found.ref] = &found
 		}
 		if reversals == nil {

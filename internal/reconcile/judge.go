@@ -72,7 +72,7 @@ func (a *ours) evidence(row *report.Row) attempt.Evidence {
 func (j *job) judge(row *report.Row, a *ours) (Class, string) {
 	amount := a.stated(row)
 	switch {
-	case a.provider != j.Provider:
+	case a.elsewhere:
 		return Mismatched, fmt.Sprintf("The attempt was made at %s, not at %s. The row was not applied.", a.provider, j.Provider)
 	case row.Sequel != report.NoSequel:
 		return a.judgeSequel(row, amount)

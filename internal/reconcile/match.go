@@ -42,8 +42,8 @@ func (j *job) match(ctx context.Context, rows []report.Row, at *checkpoint) (*st
 			f.Class, f.Detail = classifyAlone(row, lacking)
 		} else {
 			f.Class, f.Detail = j.judge(row, a)
-			s.note(row, a, f.Class, j.Provider)
-			if a.provider == j.Provider {
+			s.note(row, a, f.Class)
+			if !a.elsewhere {
 				at.MatchTimes.cover(a.resolvedAt)
 			}
 		}
@@ -60,9 +60,9 @@ func (j *job) match(ctx context.Context, rows []report.Row, at *checkpoint) (*st
 }
 
 // note records that the report lists the attempt. Only a row that agrees gives its figures.
-func (s *step) note(row *report.Row, a *ours, class Class, providerName string) {
+func (s *step) note(row *report.Row, a *ours, class Class) {
 	switch books := row.Finding == attempt.FoundSucceeded && row.Sequel == report.NoSequel; {
-	case a.provider != providerName:
+	case a.elsewhere:
 	case books && class != Other && a.status != attempt.Failed && a.agreesWith(row):
 		s.settlements = append(s.settlements, settlement{a.no, settled(row, a)})
 	case class == Mismatched && row.Sequel == report.NoSequel:
@@ -131,7 +131,7 @@ func (j *job) apply(ctx context.Context, rows []report.Row, x *index, at *checkp
 
 // mayChange is false only for a row that repeats what the provider has already told us.
 func (j *job) mayChange(row *report.Row, a *ours) bool {
-	if a.provider != j.Provider {
+	if a.elsewhere {
 		return false
 	}
 	if a.open() || a.inCase || a.reason == attempt.ByOperator || a.ref == "" && row.ProviderRef != "" {
