@@ -33,18 +33,6 @@ func unprivileged() (embedded.User, error) {
 	return embedded.User{UID: uint32(uid), GID: uint32(gid)}, errors.Join(uidErr, gidErr)
 }
 
-func newScratch() (string, error) {
-	parent := os.TempDir()
-	if isRoot() && !reachable(parent) {
-		parent = "/tmp"
-	}
-	dir, err := os.MkdirTemp(parent, "payonce-postgres-")
-	if err != nil {
-		return "", err
-	}
-	return dir, os.Chmod(dir, passable)
-}
-
 // openDir returns the path of the cluster kept in dir and its superuser's password.
 func openDir(dir string) (data, password string, err error) {
 	if err := os.MkdirAll(dir, passable); err != nil {

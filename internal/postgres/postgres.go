@@ -33,7 +33,7 @@ type Server struct {
 	config  embedded.Config
 	running *embedded.EmbeddedPostgres
 	url     string
-	scratch string // removed by Stop
+	scratch *scratch
 }
 
 // Start runs the installed PostgreSQL, or a downloaded one if there is none.
@@ -44,11 +44,11 @@ func Start(ctx context.Context, opts Options) (*Server, error) {
 		return nil, fmt.Errorf("start PostgreSQL: %w", err)
 	}
 	s := &Server{scratch: scratch}
-	if s.config, err = configure(opts, scratch); err == nil {
+	if s.config, err = configure(opts, scratch.path); err == nil {
 		err = s.launch(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("start PostgreSQL: %w", err), os.RemoveAll(scratch))
+		return nil, errors.Join(fmt.Errorf("start PostgreSQL: %w", err), scratch.remove())
 	}
 	s.url = s.running.ConnectionURL()
 	s.config = s.config.Port(s.running.GetPort())
@@ -134,5 +134,5 @@ func (s *Server) Restart(ctx context.Context) error {
 
 // Stop shuts the server down and waits for it. It may be called again, or after Crash.
 func (s *Server) Stop() error {
-	return errors.Join(s.running.Close(), os.RemoveAll(s.scratch))
+	return errors.Join(s.running.Close(), s.scratch.remove())
 }
