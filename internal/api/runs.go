@@ -130,9 +130,9 @@ func parseItem(raw jsontext.Value) (*wish, error) {
 
 // rawFingerprint stands for an item that has no meaning, so that a replay does not depend on how we word its problem.
 func rawFingerprint(raw jsontext.Value) attempt.Fingerprint {
-	if canonical := raw.Clone(); int64(len(raw)) <= limitsOf[requestLane].body && canonical.Canonicalize() == nil {
-		raw = canonical
-	}
+	raw = raw.Clone()
+	sorted := int64(len(raw)) <= limitsOf[requestLane].body // sorting a huge object costs many times its size
+	_ = raw.Format(jsontext.ReorderRawObjects(sorted))      // it was read as valid JSON
 	sum := sha256.Sum256(raw)
 	return sum[:]
 }
