@@ -19,6 +19,7 @@ type cli struct {
 	Dev     devCmd     `cmd:"" help:"Try payonce: an embedded PostgreSQL, a sandbox provider and ready-made tokens."`
 	Serve   serveCmd   `cmd:"" help:"Run the API and the workers. Migrates the database first."`
 	Sandbox sandboxCmd `cmd:"" help:"Run a provider that misbehaves on request, to test against."`
+	Token   tokenCmd   `cmd:"" help:"Create, list and revoke API tokens."`
 	Migrate migrateCmd `cmd:"" help:"Bring the database's schema up to date."`
 	Recover recoverCmd `cmd:"" help:"Declare that the database was restored and may have forgotten sends."`
 	Config  configCmd  `cmd:"" help:"Work with the config file."`
