@@ -16,14 +16,15 @@ import (
 var version = "dev" // set by the build
 
 type cli struct {
-	Dev     devCmd     `cmd:"" help:"Try payonce: an embedded PostgreSQL, a sandbox provider and ready-made tokens."`
-	Serve   serveCmd   `cmd:"" help:"Run the API and the workers. Migrates the database first."`
-	Sandbox sandboxCmd `cmd:"" help:"Run a provider that misbehaves on request, to test against."`
-	Token   tokenCmd   `cmd:"" help:"Create, list and revoke API tokens."`
-	Migrate migrateCmd `cmd:"" help:"Bring the database's schema up to date."`
-	Recover recoverCmd `cmd:"" help:"Declare that the database was restored and may have forgotten sends."`
-	Config  configCmd  `cmd:"" help:"Work with the config file."`
-	Version versionCmd `cmd:"" help:"Print the version."`
+	Dev       devCmd       `cmd:"" help:"Try payonce: an embedded PostgreSQL, a sandbox provider and ready-made tokens."`
+	Serve     serveCmd     `cmd:"" help:"Run the API and the workers. Migrates the database first."`
+	Sandbox   sandboxCmd   `cmd:"" help:"Run a provider that misbehaves on request, to test against."`
+	Token     tokenCmd     `cmd:"" help:"Create, list and revoke API tokens."`
+	Reconcile reconcileCmd `cmd:"" help:"Upload a provider's report to a running server, and print what it found."`
+	Migrate   migrateCmd   `cmd:"" help:"Bring the database's schema up to date."`
+	Recover   recoverCmd   `cmd:"" help:"Declare that the database was restored and may have forgotten sends."`
+	Config    configCmd    `cmd:"" help:"Work with the config file."`
+	Version   versionCmd   `cmd:"" help:"Print the version."`
 
 	LogLevel  slog.Level `default:"info" help:"debug, info, warn or error."`
 	LogFormat string     `default:"json" enum:"json,text" help:"json or text."`
