@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-const commitCutsPerMille = 4 // in each direction
+const commitCutsPerMille = 10 // in each direction
 
 // preparesCommit finds the name under which pgx prepares a COMMIT, and which it sends from then on.
 var preparesCommit = regexp.MustCompile(`(stmtcache_[0-9a-f]+)\x00COMMIT\x00`)
