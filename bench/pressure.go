@@ -97,7 +97,8 @@ func (l *lab) overload(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			fmt.Printf("%.0f a second offered for %.0f s to a provider that takes %.0f; accepted: %v\n", 10*capacity, load.elapsed.Seconds(), capacity, load)
+			fmt.Printf("%.0f a second offered for %v to a provider that takes %.0f, all answered after %.1f s\naccepted: %v\n",
+				10*capacity, length, capacity, load.elapsed.Seconds(), load)
 			begin := time.Now()
 			if err := l.setLatency(0); err != nil {
 				return err
