@@ -1,12 +1,14 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
 	"time"
 
 	"payonce/internal/attempt"
+	"payonce/internal/config"
 	"payonce/internal/money"
 )
 
@@ -80,6 +82,12 @@ func (c *cells) ref(f field) string {
 	if strings.Contains(ref, "+") && scientific.MatchString(ref) {
 		return ""
 	}
+	if c.provider == config.Adyen && strings.ContainsAny(ref, ".,' \u00a0\u202f") { // its ids have none, unless formatted as a number
+		n := splitNumber(ref, "")
+		if whole, fraction, _ := strings.Cut(cmp.Or(n.point, n.comma), "."); whole != "" && strings.Trim(fraction, "0") == "" {
+			ref = whole
+		}
+	}
 	return strings.Clone(ref)
 }
 
@@ -102,68 +110,6 @@ func (c *cells) currency(f field) money.Currency {
 		c.currencyText, c.currencyOfText = text, currency
 	}
 	return c.currencyOfText
-}
-
-// money reads a signed sum in major units. An empty cell gives the zero Money.
-func (c *cells) money(amount, currencyField field) money.Money {
-	if c.text(amount) == "" {
-		return money.Money{}
-	}
-	currency := c.currency(currencyField)
-	n := splitNumber(c.text(amount), currency)
-	decimal := n.point
-	switch {
-	case n.point == "" && n.comma == "":
-		c.fail(amount, "is not a number")
-	case n.point == n.comma:
-	case n.comma == "":
-		c.decimal.first = true
-	case n.point == "":
-		c.decimal.second, decimal = true, n.comma
-	default:
-		c.noteOpenNumber(amount, currency, n)
-		if c.hints.Decimal == Comma {
-			decimal = n.comma
-		}
-	}
-	if decimal == "" || currency == "" {
-		return money.Money{}
-	}
-	sum, err := money.Parse(decimal, currency)
-	if err != nil {
-		c.fail(amount, "cannot be booked: "+err.Error())
-		return money.Money{}
-	}
-	if n.negative {
-		sum.Minor = -sum.Minor
-	}
-	return sum
-}
-
-func (c *cells) noteOpenNumber(f field, currency money.Currency, n number) {
-	first := &c.decimal.open
-	if c.delimiter == ',' && currency.Exponent() == 3 && strings.Contains(c.text(f), ".") {
-		first = &c.threeDecimals // as every provider writes dinars
-	}
-	if *first == nil {
-		*first = c.errorAt(f, fmt.Sprintf("is ambiguous: it is %s with a decimal point and %s with a decimal comma; upload again with decimal=point or decimal=comma", n.point, n.comma))
-	}
-}
-
-// required is money where an empty cell is a fault.
-func (c *cells) required(amount, currency field) money.Money {
-	if c.text(amount) == "" {
-		c.fail(amount, "is not a number")
-	}
-	return c.money(amount, currency)
-}
-
-// shown reads a sum that is only displayed, so that a fault in it is none.
-func (c *cells) shown(amount, currency field) money.Money {
-	fault := c.fault
-	sum := c.money(amount, currency)
-	c.fault = fault
-	return sum
 }
 
 // time reads the row's time. An empty cell gives the zero Time.
@@ -213,31 +159,4 @@ func (c *cells) inZone(wall time.Time, zone string) time.Time {
 	}
 	year, month, day := wall.Date()
 	return time.Date(year, month, day, wall.Hour(), wall.Minute(), wall.Second(), wall.Nanosecond(), c.zone).UTC()
-}
-
-func unsigned(m money.Money) money.Money {
-	m.Minor = max(m.Minor, -m.Minor)
-	return m
-}
-
-// plus adds sums of one currency, either of which may be unstated.
-func plus(a, b money.Money) money.Money {
-	if a.Currency == "" {
-		return b
-	}
-	a.Minor += b.Minor
-	return a
-}
-
-func negated(m money.Money) money.Money {
-	m.Minor = -m.Minor
-	return m
-}
-
-// ifStated serves rows on which no money moved, where a zero is no claim about the amount.
-func ifStated(m money.Money) money.Money {
-	if m.Minor == 0 {
-		return money.Money{}
-	}
-	return unsigned(m)
 }

@@ -122,3 +122,10 @@ func TestAReversalWhoseIDASpreadsheetDestroyedIsUnreadable(t *testing.T) {
 	rows := mustRead(t, strings.Replace(adyenSettlementFile, ",C1,", ",4.55557E+15,", 1), config.Adyen)
 	require.Contains(t, rows[2].Problem, `column "Modification Reference"`)
 }
+
+func TestAnAdyenIDFormattedAsANumberIsReadAsItsDigits(t *testing.T) {
+	for _, id := range []string{"8815329842815468.0", `"8,815,329,842,815,468"`, `"8.815.329.842.815.468,00"`} {
+		rows := mustRead(t, strings.Replace(adyenSettlementFile, ",C1,", ","+id+",", 1), config.Adyen)
+		require.Equal(t, "8815329842815468", rows[2].ReversalID)
+	}
+}
