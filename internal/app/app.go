@@ -2,23 +2,25 @@
 package app
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"crypto/tls"
 	"log/slog"
 	"net"
 	"net/http"
 	"time"
 
 	"github.com/riverqueue/river"
+	"go.opentelemetry.io/otel/trace"
 	"golang.org/x/sync/errgroup"
 
 	"payonce/internal/api"
-	"payonce/internal/attempt"
 	"payonce/internal/config"
 	"payonce/internal/console"
 	"payonce/internal/notify"
 	"payonce/internal/reconcile"
 	"payonce/internal/store"
+	"payonce/internal/telemetry"
 	"payonce/internal/tenants"
 	"payonce/internal/worker"
 )
@@ -33,12 +35,24 @@ type Options struct {
 	API, Worker bool
 	// Mounts are further handlers, by path prefix.
 	Mounts map[string]http.Handler
+	// TLS, if set, secures Listener.
+	TLS *tls.Config
+	// MaxConnections bounds Listener. Zero means DefaultMaxConnections.
+	MaxConnections int
+	// MetricsListener, if set, serves /metrics, and with Pprof also /debug/pprof/.
+	MetricsListener net.Listener
+	Pprof           bool
+	// Tracing, if set, gets the spans.
+	Tracing trace.TracerProvider
 }
 
 // App is an instance that is ready to run.
 type App struct {
 	Options
 	Store *store.Store
+
+	metrics   *telemetry.Metrics // nil when off
+	observers observers
 }
 
 // Open connects to the database and migrates it.
@@ -48,6 +62,13 @@ func Open(ctx context.Context, opts Options) (*App, error) {
 		return nil, err
 	}
 	a := &App{Options: opts}
+	if opts.MetricsListener != nil {
+		a.metrics = telemetry.NewMetrics(built)
+		a.observers = append(a.observers, a.metrics)
+	}
+	if opts.Tracing != nil {
+		a.observers = append(a.observers, telemetry.NewTraces(opts.Tracing))
+	}
 	a.Store, err = store.Open(ctx, store.Options{URL: opts.DatabaseURL, Tenants: built, Log: opts.Log, Committed: a.committed})
 	return a, err
 }
@@ -62,7 +83,7 @@ func (a *App) Run(ctx context.Context) error {
 		workers := river.NewWorkers()
 		reports.Register(workers)
 		pool, err := worker.New(worker.Options{
-			Store: a.Store, Log: a.Log, Watch: unwatched{},
+			Store: a.Store, Log: a.Log, Watch: a.observers,
 			Workers: workers, Queues: map[string]river.QueueConfig{reconcile.Queue: {MaxWorkers: 2}},
 			Chores: []worker.Chore{
 				{Name: "reports", Every: 3 * time.Second, Run: reports.Sweep},
@@ -79,8 +100,12 @@ func (a *App) Run(ctx context.Context) error {
 		group.Go(func() error { return pool.Run(ctx) })
 		group.Go(func() error { sender.Run(ctx); return nil })
 	}
-	routes := api.New(api.Deps{Store: a.Store, Log: a.Log, Stopping: ctx.Done()})
-	group.Go(func() error { return Serve(ctx, a.Listener, a.route(routes, pages), a.Log) })
+	routes := api.New(api.Deps{Store: a.Store, Log: a.Log, Stopping: ctx.Done(), Middleware: a.observers.middleware()})
+	front := endpoint{listener: a.Listener, tls: a.TLS, maxConnections: cmp.Or(a.MaxConnections, DefaultMaxConnections)}
+	group.Go(func() error { return front.serve(ctx, a.route(routes, pages), a.Log) })
+	if a.metrics != nil {
+		group.Go(func() error { return Serve(ctx, a.MetricsListener, a.routeMetrics(), a.Log) })
+	}
 	return group.Wait()
 }
 
@@ -98,53 +123,4 @@ func (a *App) route(routes, pages http.Handler) http.Handler {
 		mux.Handle(prefix+"/", http.StripPrefix(prefix, handler))
 	}
 	return mux
-}
-
-// committed logs outcomes and cases. The steps between are in the history, and at debug level here.
-func (a *App) committed(t *store.Tenant, out *attempt.Outcome) {
-	for i := range out.History {
-		e, level := &out.History[i], slog.LevelDebug
-		switch {
-		case e.Type == attempt.EntryCaseOpened || e.Event == attempt.Unknown.Event():
-			level = slog.LevelWarn
-		case e.Event != "" && e.Type != attempt.EntryAccepted:
-			level = slog.LevelInfo
-		}
-		if ctx := context.Background(); a.Log.Enabled(ctx, level) {
-			a.Log.LogAttrs(ctx, level, string(e.Type), slog.String("tenant", t.Name), slog.String("attempt_id", string(out.Attempt.ID)),
-				slog.String("status", string(e.Status)), slog.String("reason", string(e.Reason)), slog.String("source", string(e.Source)))
-		}
-	}
-}
-
-// drainTimeout is how long a stop waits for requests in progress.
-const drainTimeout = 15 * time.Second
-
-// Serve answers HTTP until ctx ends and its requests have finished.
-func Serve(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
-	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 32 << 10,
-		ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
-	defer cancel()
-	if err := server.Shutdown(drain); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return server.Close()
-}
-
-type unwatched struct{}
-
-func (unwatched) Breaker(*store.Tenant, string, bool) {}
-
-func (unwatched) Call(ctx context.Context, _ *store.Tenant, _ *attempt.Attempt, _ attempt.Step) (context.Context, func(attempt.Result, attempt.Timing)) {
-	return ctx, func(attempt.Result, attempt.Timing) {}
 }
