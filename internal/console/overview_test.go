@@ -114,3 +114,12 @@ func TestFiguresAreSpelledExactly(t *testing.T) {
 		require.Equal(t, want, got)
 	}
 }
+
+func TestOverviewSaysWhenItStoppedCounting(t *testing.T) {
+	r := newRig(t)
+	r.unknown("INV-1", eur(money.MaxMinor))
+	_, err := r.store.Pool.Exec(t.Context(), `INSERT INTO attempts SELECT copy.* FROM attempts a, generate_series(2, $1) n,
+		jsonb_populate_record(a, jsonb_build_object('id', 'pa_' || n, 'no', a.no + n, 'turn', n)) copy`, openLimit+1)
+	require.NoError(t, err)
+	r.signedIn("vi", store.RoleViewer).get("").ok("Unknown now 20,000+", "at least 199,999,999,999,999,800.00 EUR")
+}
