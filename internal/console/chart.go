@@ -76,7 +76,7 @@ func newChart(title string, columns []column, axisLabel func(float64) string) ch
 	for i := range gridSteps + 1 {
 		out.Grid = append(out.Grid, tick{At: 100 - percent(100*i)/gridSteps, Label: axisLabel(step * float64(i))})
 	}
-	width, every := 100/percent(len(columns)), max(1, len(columns)/chartLabels)
+	width, every := 100/percent(len(columns)), (len(columns)+chartLabels-1)/chartLabels
 	for i, c := range columns {
 		middle := width * (percent(i) + 0.5)
 		b := bar{X: middle - width*barFill/2, Width: width * barFill, Tip: c.Tip}
@@ -99,9 +99,9 @@ func newChart(title string, columns []column, axisLabel func(float64) string) ch
 // roundUp gives the least round whole number that is at least v.
 func roundUp(v float64) float64 {
 	unit := math.Pow(10, math.Floor(math.Log10(max(v, 1))))
-	for _, multiple := range []float64{1, 2, 3, 4, 5} {
-		if unit*multiple >= v {
-			return unit * multiple
+	for _, multiple := range []float64{1, 1.5, 2, 2.5, 3, 4, 5, 6, 8} {
+		if round := math.Ceil(unit * multiple); round >= v {
+			return round
 		}
 	}
 	return unit * 10

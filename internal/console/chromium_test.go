@@ -2,6 +2,7 @@ package console_test
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"sync"
@@ -39,7 +40,7 @@ func newBrowser(t *testing.T, chromium, baseURL string) *browser {
 	}
 	for _, flag := range []string{
 		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
-		"disable-component-update", "disable-sync", "disable-dev-shm-usage",
+		"disable-component-update", "disable-sync", "disable-dev-shm-usage", "hide-scrollbars",
 	} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
@@ -77,7 +78,7 @@ func (b *browser) load(status int64, step chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	reply, err := chromedp.RunResponse(b.ctx, step)
 	require.NoError(b.t, err)
-	require.EqualValues(b.t, status, reply.Status, b.text("body"))
+	require.EqualValues(b.t, status, reply.Status, reply.URL)
 }
 
 func (b *browser) open(path string) {
@@ -104,9 +105,7 @@ func (b *browser) signIn(token string) {
 
 func (b *browser) text(selector chromedp.CSS) string {
 	b.t.Helper()
-	text, err := chromedp.Run(b.ctx, chromedp.Text(selector))
-	require.NoError(b.t, err)
-	return text
+	return evaluate[string](b, fmt.Sprintf("document.querySelector(%q).innerText", selector))
 }
 
 func evaluate[T any](b *browser, expression string) T {

@@ -28,6 +28,8 @@ var windows = []window{
 	{"month", "30 days", 24 * time.Hour, 30, "2 Jan"},
 }
 
+const leastColumns = 12
+
 type overview struct {
 	feedState
 	Window                window
@@ -123,6 +125,9 @@ func (o *overview) drawCharts(totals []periodTotal, from time.Time) {
 	}
 	var counts, rates []column
 	for i, p := range periods {
+		if o.Young && len(counts) == 0 && p.All() == 0 && i < w.steps-leastColumns {
+			continue // a new installation's first bars get the room
+		}
 		label := from.Add(w.step * time.Duration(i)).Format(w.layout)
 		tip := fmt.Sprintf("%s UTC: %s succeeded, %s failed, %s became unknown", label, count(p.Succeeded), count(p.Failed), count(p.Unknown))
 		counts = append(counts, column{label, tip, p.parts()})

@@ -85,7 +85,7 @@ func TestSearchFindsAnAttemptByAnyOfItsNames(t *testing.T) {
 
 func TestRunShowsTotalsRefusalsAndAllItsPages(t *testing.T) {
 	r := newRig(t)
-	items := []store.RunItem{{Problem: []byte(`{"detail":"A field is wrong.","errors":[{"pointer":"/currency","detail":"not a currency"}]}`)}}
+	items := []store.RunItem{{Problem: []byte(`{"detail":"Two fields are wrong.","errors":[{"pointer":"/amount","detail":"is required"},{"pointer":"/currency","detail":"not a currency"}]}`)}}
 	for i := range pageSize + 1 {
 		items = append(items, store.RunItem{Request: r.request(fmt.Sprint("INV-", i), eur(100))})
 	}
@@ -122,5 +122,5 @@ func TestPauseAndRedeliveryAreAudited(t *testing.T) {
 	v.post("/deliveries/since", "since", day, "status", "exhausted").ok("none was queued")
 	v.post("/deliveries/since", "since", day).ok("Queued for delivery again")
 	v.post("/deliveries/since", "since", "soon").is(http.StatusUnprocessableEntity, "must be a date")
-	v.get("/audit").ok("kim Paused bank", "kim Resumed bank", "kim Redelivered "+id)
+	v.get("/audit").ok("Who What kim", "Paused bank", "Resumed bank", "Redelivered "+id)
 }
