@@ -1,4 +1,7 @@
 -- +goose Up
+-- Nothing searches jobs by these, and each costs every attempt a write.
+DROP INDEX IF EXISTS river_job_args_index, river_job_metadata_index, river_job_kind;
+
 CREATE TABLE tenants (
     id   integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     name text NOT NULL UNIQUE,

@@ -35,6 +35,8 @@ func main() {
 	// The first signal asks for a graceful stop. A second then ends the process.
 	context.AfterFunc(ctx, stop)
 
+	spaceCollections()
+
 	var args cli
 	command := kong.Parse(&args,
 		kong.Name("payonce"),
@@ -51,6 +53,7 @@ func main() {
 		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, options)))
 	}
 	command.FatalIfErrorf(command.Run())
+	runtime.KeepAlive(ballast)
 }
 
 type versionCmd struct{}

@@ -2,10 +2,12 @@ package jobs
 
 import (
 	"context"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/riverqueue/river/riverdriver"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
+	"github.com/riverqueue/river/rivertype"
 )
 
 // Driver is River's pgx driver with wake-ups inside the process in place of
@@ -13,12 +15,16 @@ import (
 // Jobs that other instances insert are found by polling.
 type Driver struct {
 	*riverpgxv5.Driver
+	pool  *pgxpool.Pool
 	wakes chan *riverdriver.Notification
+
+	mu     sync.Mutex
+	handed []*rivertype.JobRow
 }
 
 // NewDriver wraps a pool.
 func NewDriver(pool *pgxpool.Pool) *Driver {
-	return &Driver{Driver: riverpgxv5.New(pool), wakes: make(chan *riverdriver.Notification, 1024)}
+	return &Driver{Driver: riverpgxv5.New(pool), pool: pool, wakes: make(chan *riverdriver.Notification, 1024)}
 }
 
 // Wake tells this process's client that a queue has jobs. A dropped wake-up only delays them.

@@ -24,8 +24,8 @@ type Account struct {
 // ID names the account at the provider. It is asked for at first need, so that
 // one provider's outage cannot stop the service from starting.
 func (a *Account) ID(ctx context.Context) (string, error) {
-	if id := a.id.Load(); id != nil {
-		return *id, nil
+	if id, known := a.KnownID(); known {
+		return id, nil
 	}
 	answer := a.asking.DoChan("", func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.Config.CallTimeout)
@@ -45,6 +45,14 @@ func (a *Account) ID(ctx context.Context) (string, error) {
 		}
 		return *a.id.Load(), nil
 	}
+}
+
+// KnownID is ID for a caller that cannot wait.
+func (a *Account) KnownID() (id string, known bool) {
+	if id := a.id.Load(); id != nil {
+		return *id, true
+	}
+	return "", false
 }
 
 // Policy joins the adapter's facts and the config's limits.

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/riverqueue/river"
 
 	"payonce/internal/attempt"
 )
@@ -20,7 +19,8 @@ var errUnstorable = errors.New("cannot be stored")
 type effects struct {
 	rows      []*workingRow
 	outcomes  []outcome
-	jobs      []river.InsertManyParams
+	due       []dueRow // each needs a job
+	jobs      []job
 	corrected keys[[]byte] // references whose replacements must stop
 	extra     pgx.Batch
 }
@@ -47,12 +47,10 @@ const tickReplacementsSQL = `UPDATE attempts SET timer_at = now() WHERE ctid = A
 // counters are never held while this process is slow or frozen.
 func (tx *Tx) commit(ctx context.Context) error {
 	e := &tx.effects
-	if len(e.jobs) > 0 {
-		if _, err := tx.store.river.InsertManyFastTx(ctx, tx.Tx, e.jobs); err != nil {
-			return err
-		}
+	batch := &tx.unsent
+	if err := tx.queueJobs(); err != nil {
+		return errors.Join(errUnstorable, err)
 	}
-	batch := &pgx.Batch{}
 	if err := queueRows(batch, e.rows); err != nil {
 		return errors.Join(errUnstorable, err)
 	}
@@ -75,9 +73,10 @@ func (tx *Tx) commit(ctx context.Context) error {
 		appended, rest = append(appended, part), rest[n:]
 	}
 	batch.Queue(`COMMIT`)
-	if err := tx.SendBatch(ctx, batch).Close(); err != nil {
+	if err := tx.send(ctx); err != nil {
 		return err
 	}
+	tx.dispatch()
 	tx.store.announce(e, appended)
 	return nil
 }
@@ -126,15 +125,6 @@ func (tx *Tx) queueCases(batch *pgx.Batch) {
 
 // announce tells the rest of the process about a commit.
 func (s *Store) announce(e *effects, appended []*feedAppend) {
-	if wake := s.enqueued.Load(); wake != nil {
-		var woken []string
-		for _, job := range e.jobs {
-			if queue := job.InsertOpts.Queue; !slices.Contains(woken, queue) {
-				woken = append(woken, queue)
-				(*wake)(queue)
-			}
-		}
-	}
 	for _, part := range appended {
 		s.hub.publish(part)
 	}

@@ -30,18 +30,21 @@ func (h *header) isPaused(tenantID int32, provider string) bool {
 	return len(h.paused) > 0 && slices.Contains(h.paused, strconv.Itoa(int(tenantID))+"/"+provider)
 }
 
-// readHeader checks the identity each time, because a failover does not restart us.
-func (tx *Tx) readHeader(ctx context.Context) error {
-	h, same := &tx.header, false
-	err := tx.QueryRow(ctx, `SELECT clock_timestamp(), epoch, lost_since, identity = `+identitySQL+`,
-			array(SELECT tenant_id FROM cases WHERE kind = 'recovery' AND closed_at IS NULL),
-			array(SELECT tenant_id || '/' || provider FROM provider_states WHERE paused)
-		FROM (SELECT * FROM epochs ORDER BY epoch DESC LIMIT 1) latest`).
-		Scan((*nullTime)(&tx.Now), &h.life.Epoch, (*nullTime)(&h.life.LostSince), &same, &h.recovering, &h.paused)
-	if errors.Is(err, pgx.ErrNoRows) || err == nil && !same {
-		return errRestored
-	}
-	return err
+const headerSQL = `SELECT clock_timestamp(), epoch, lost_since, identity = ` + identitySQL + `,
+		array(SELECT tenant_id FROM cases WHERE kind = 'recovery' AND closed_at IS NULL),
+		array(SELECT tenant_id || '/' || provider FROM provider_states WHERE paused)
+	FROM (SELECT * FROM epochs ORDER BY epoch DESC LIMIT 1) latest`
+
+// queueHeader checks the identity in every transaction, because a failover does not restart us.
+func (tx *Tx) queueHeader() {
+	tx.unsent.Queue(headerSQL).QueryRow(func(row pgx.Row) error {
+		h, same := &tx.header, false
+		err := row.Scan((*nullTime)(&tx.Now), &h.life.Epoch, (*nullTime)(&h.life.LostSince), &same, &h.recovering, &h.paused)
+		if errors.Is(err, pgx.ErrNoRows) || err == nil && !same {
+			return errRestored
+		}
+		return err
+	})
 }
 
 func (s *Store) checkIdentity(ctx context.Context) error {

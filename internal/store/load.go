@@ -126,7 +126,7 @@ func (w *workingSet) wantFamily(into *wants, tenantID int32, key []byte) {
 }
 
 func (tx *Tx) fetch(ctx context.Context, want *wants) error {
-	w, batch := &tx.working, &pgx.Batch{}
+	w, batch := &tx.working, &tx.unsent
 	lock := lockSQL
 	if tx.tenant == nil {
 		lock = tryLockSQL
@@ -145,10 +145,7 @@ func (tx *Tx) fetch(ctx context.Context, want *wants) error {
 		batch.Queue(`SELECT array(SELECT nextval('attempt_numbers') FROM generate_series(1, $1::int4))`, want.numbers).
 			QueryRow(func(row pgx.Row) error { return row.Scan(&w.numbers) })
 	}
-	if batch.Len() == 0 {
-		return nil
-	}
-	return tx.SendBatch(ctx, batch).Close()
+	return tx.send(ctx)
 }
 
 func (w *workingSet) join(row *workingRow) {

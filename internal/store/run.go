@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"payonce/internal/attempt"
-	"payonce/internal/jobs"
 )
 
 // errSkipped is an attempt that a group commit could not lock: it is busy or absent.
@@ -132,10 +131,10 @@ func (tx *Tx) take(t *Tenant, row *workingRow, out *attempt.Outcome) {
 	a := &out.Attempt
 	jobAt, queue := time.Time{}, ""
 	if out.Due {
-		jobAt, queue = row.jobAt, jobs.Queue(t.ID, a.Provider, jobs.LaneOf(a))
+		jobAt, queue = row.jobAt, t.queue(a)
 		if jobAt.IsZero() || queue != row.jobQueue {
 			jobAt = tx.Now
-			tx.Enqueue(jobs.Step{Attempt: a.ID}, queue)
+			tx.effects.due = append(tx.effects.due, dueRow{t, row})
 		}
 	}
 	if a.Version == row.Version && a.Entries == row.Entries && a.Step == row.Step && a.StepAt.Equal(row.StepAt) &&

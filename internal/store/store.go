@@ -10,12 +10,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/riverqueue/river"
 
 	"payonce/internal/attempt"
-	"payonce/internal/jobs"
 )
 
 // Errors beside *attempt.Refusal that callers act on.
@@ -48,16 +45,15 @@ type Store struct {
 	// Pooled says that a pooler such as PgBouncer stands in front of PostgreSQL.
 	Pooled bool
 
-	log       *slog.Logger
-	committed func(*Tenant, *attempt.Outcome)
-	enqueued  atomic.Pointer[func(queue string)]
-	river     *river.Client[pgx.Tx]
-	tenants   tenantSet
-	hub       *hub
-	tokens    tokenCache
-	writer    *writer
-	stop      context.CancelFunc
-	running   sync.WaitGroup
+	log        *slog.Logger
+	committed  func(*Tenant, *attempt.Outcome)
+	dispatcher atomic.Pointer[Dispatcher]
+	tenants    tenantSet
+	hub        *hub
+	tokens     tokenCache
+	writer     *writer
+	stop       context.CancelFunc
+	running    sync.WaitGroup
 }
 
 // Open connects, migrates and starts the write path.
@@ -80,9 +76,6 @@ func Open(ctx context.Context, opts Options) (_ *Store, err error) {
 	if err = s.checkIdentity(ctx); err != nil {
 		return nil, err
 	}
-	if s.river, err = river.NewClient[pgx.Tx](jobs.NewDriver(s.Pool), &river.Config{Logger: opts.Log}); err != nil {
-		return nil, err
-	}
 	if s.writer, err = newWriter(s); err != nil {
 		return nil, err
 	}
@@ -102,9 +95,6 @@ func (s *Store) Close() {
 	s.writer.pool.Close()
 	s.Pool.Close()
 }
-
-// OnEnqueue has wake called with each queue that a commit of this instance has added jobs to.
-func (s *Store) OnEnqueue(wake func(queue string)) { s.enqueued.Store(&wake) }
 
 // Ready reports whether the database can take a write.
 func (s *Store) Ready(ctx context.Context) error {

@@ -11,6 +11,7 @@ import (
 
 	"payonce/internal/attempt"
 	"payonce/internal/config"
+	"payonce/internal/jobs"
 	"payonce/internal/provider"
 )
 
@@ -21,6 +22,8 @@ type Tenant struct {
 	Salt      []byte
 	Config    config.Tenant
 	Providers map[string]*provider.Account
+
+	queues map[queueKey]string // computed once, since each name is a hash
 }
 
 type tenantSet struct {
@@ -62,9 +65,25 @@ func registerTenants(ctx context.Context, pool *pgxpool.Pool, tenants []*Tenant)
 		if err := pool.SendBatch(ctx, batch).Close(); err != nil {
 			return set, err
 		}
+		t.queues = map[queueKey]string{}
+		for name := range t.Providers {
+			for _, lane := range jobs.Lanes {
+				t.queues[queueKey{name, lane}] = jobs.Queue(t.ID, name, lane)
+			}
+		}
 		set.byName[t.Name], set.byID[t.ID], set.ids = t, t, append(set.ids, t.ID)
 	}
 	return set, nil
+}
+
+type queueKey struct {
+	provider string
+	lane     jobs.Lane
+}
+
+// queue is where the attempt's next step runs. A step is due only while its provider is configured.
+func (t *Tenant) queue(a *attempt.Attempt) string {
+	return t.queues[queueKey{a.Provider, jobs.LaneOf(a)}]
 }
 
 // policy is nil for a provider that the config no longer has.

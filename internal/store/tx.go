@@ -10,7 +10,6 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
-	"github.com/riverqueue/river"
 
 	"payonce/internal/attempt"
 )
@@ -18,11 +17,14 @@ import (
 // Tx is one transaction of the write path. It reads attempts into a working set,
 // runs the rules on them there, and writes the effects in a few set-based statements.
 type Tx struct {
-	pgx.Tx
-	Now time.Time // by the database's clock
+	pgx.Tx           // for the caller's own SQL; nil in a group commit
+	Now    time.Time // by the database's clock
 
 	store   *Store
 	tenant  *Tenant // nil in a group commit, which serves many
+	conn    *pgx.Conn
+	began   time.Time // by this process's clock, and before Now
+	unsent  pgx.Batch
 	header  header
 	working workingSet
 	effects effects
@@ -47,18 +49,19 @@ type Accepted struct {
 	Err      error
 }
 
-// beginSQL bounds how long a frozen instance can hold locks, never commits with less
+const beginSQL = `BEGIN ISOLATION LEVEL READ COMMITTED`
+
+// settingsSQL bounds how long a frozen instance can hold locks, never commits with less
 // than full durability, and pins index plans, which must hold while tables grow from empty.
-const beginSQL = `BEGIN ISOLATION LEVEL READ COMMITTED;
-SELECT set_config('lock_timeout', '%s', true), set_config('idle_in_transaction_session_timeout', '%s', true),
+const settingsSQL = `SELECT set_config('lock_timeout', '%s', true), set_config('idle_in_transaction_session_timeout', '%s', true),
 	set_config('enable_seqscan', 'off', true), set_config('enable_sort', 'off', true), set_config('jit', 'off', true),
 	set_config('enable_hashjoin', 'off', true), set_config('enable_mergejoin', 'off', true),
 	set_config('enable_bitmapscan', 'off', true), set_config('plan_cache_mode', '%s', true),
 	CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
 
 var (
-	beginGroup = fmt.Sprintf(beginSQL, "1s", "3s", "force_generic_plan")
-	beginAlone = fmt.Sprintf(beginSQL, "10s", "10s", "auto")
+	groupSettings = fmt.Sprintf(settingsSQL, "1s", "3s", "force_generic_plan")
+	aloneSettings = fmt.Sprintf(settingsSQL, "10s", "10s", "auto")
 )
 
 const conflictRetries = 8
@@ -88,23 +91,45 @@ func (s *Store) transactOnce(ctx context.Context, pool *pgxpool.Pool, t *Tenant,
 		return err
 	}
 	defer conn.Release()
-	tx := &Tx{store: s, tenant: t}
-	begin := beginAlone
-	if t == nil {
-		begin = beginGroup
-	}
-	if tx.Tx, err = conn.Conn().BeginTx(ctx, pgx.TxOptions{BeginQuery: begin}); err != nil {
-		return err
-	}
-	if err = tx.readHeader(ctx); err == nil {
+	tx := &Tx{store: s, tenant: t, conn: conn.Conn(), began: time.Now()}
+	if err = tx.begin(ctx); err == nil {
 		if err = fn(tx); err == nil {
 			err = tx.commit(ctx)
 		}
 	}
 	if err != nil {
-		_ = tx.Rollback(ctx) // if this fails too, the pool discards the connection
+		for _, job := range tx.effects.jobs {
+			if job.slot != nil {
+				job.slot.Release()
+			}
+		}
+		_, _ = conn.Exec(ctx, `ROLLBACK`) // if this fails too, the pool discards the connection
 	}
 	return err
+}
+
+// begin saves a group a round trip by leaving its opening to travel with its first reads.
+func (tx *Tx) begin(ctx context.Context) (err error) {
+	if tx.tenant == nil {
+		tx.unsent.Queue(beginSQL)
+		tx.unsent.Queue(groupSettings)
+		tx.queueHeader()
+		return nil
+	}
+	if tx.Tx, err = tx.conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: beginSQL + ";" + aloneSettings}); err != nil {
+		return err
+	}
+	tx.queueHeader()
+	return tx.send(ctx)
+}
+
+// send runs what has been queued, in one round trip.
+func (tx *Tx) send(ctx context.Context) error {
+	batch := tx.unsent
+	if tx.unsent = (pgx.Batch{}); batch.Len() == 0 {
+		return nil
+	}
+	return tx.conn.SendBatch(ctx, &batch).Close()
 }
 
 const (
@@ -159,10 +184,4 @@ func (tx *Tx) Try(ctx context.Context, change Change) (attempt.Outcome, error) {
 		return attempt.Outcome{}, ErrNotFound
 	}
 	return attempt.Apply(row.Attempt, change.Input, tx.world(tx.tenant, &row.Terms, row.referenceKey))
-}
-
-// Enqueue adds a River job to the transaction.
-func (tx *Tx) Enqueue(args river.JobArgs, queue string) {
-	// One try: each kind of job has a sweep that repeats it from its own row.
-	tx.effects.jobs = append(tx.effects.jobs, river.InsertManyParams{Args: args, InsertOpts: &river.InsertOpts{Queue: queue, MaxAttempts: 1}})
 }

@@ -52,7 +52,9 @@ func newBreaker(failures int, changed func(rest time.Duration)) *breaker {
 	return b
 }
 
-func (b *breaker) mayAllow() bool { return b.rest == 0 || !b.probing && !time.Now().Before(b.restUntil) }
+func (b *breaker) mayAllow() bool {
+	return b.rest == 0 || !b.probing && !time.Now().Before(b.restUntil)
+}
 
 // allow returns where to report the call's result, or nil if there must be no call.
 func (b *breaker) allow() func(*attempt.Result) {

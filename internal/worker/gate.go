@@ -135,23 +135,43 @@ func (g *gate) admit() bool {
 			continue
 		}
 		p := g.waiting[lane][0]
-		if lane == jobs.Prompt || lane == jobs.Bulk {
-			if p.report = g.breaker.allow(); p.report == nil {
-				continue
-			}
+		if !g.grant(p) {
+			continue
 		}
 		g.waiting[lane] = g.waiting[lane][1:]
-		g.granted++
-		if lane != furtherRequests {
-			g.inFlight++
-			if lane != jobs.Prompt {
-				g.background++
-			}
-		}
 		close(p.ready)
 		return true
 	}
 	return false
+}
+
+// tryEnter gives a pass only if it can do so at once, and without passing anyone.
+func (g *gate) tryEnter(lane jobs.Lane) *pass {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.pacer != nil || len(g.waiting[jobs.Prompt])+len(g.waiting[lane]) > 0 || !g.isOpen(lane) {
+		return nil
+	}
+	if p := (&pass{lane: lane}); g.grant(p) {
+		return p
+	}
+	return nil
+}
+
+func (g *gate) grant(p *pass) bool {
+	if p.lane == jobs.Prompt || p.lane == jobs.Bulk {
+		if p.report = g.breaker.allow(); p.report == nil {
+			return false
+		}
+	}
+	g.granted++
+	if p.lane != furtherRequests {
+		g.inFlight++
+		if p.lane != jobs.Prompt {
+			g.background++
+		}
+	}
+	return true
 }
 
 func (g *gate) isOpen(lane jobs.Lane) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -47,6 +48,7 @@ type Pool struct {
 	queues   map[string]*queue
 	stopping chan struct{}
 	opening  chan *queue
+	direct   directJobs
 }
 
 // queue is one lane of one account. River polls each queue it runs, so one starts only when it has work.
@@ -72,16 +74,18 @@ func New(opts Options) (*Pool, error) {
 	}
 	p.opening = make(chan *queue, len(p.queues))
 	river.AddWorker(opts.Workers, &stepWorker{pool: p})
+	queues := map[string]river.QueueConfig{jobs.DirectQueue: {MaxWorkers: river.QueueNumWorkersMax}}
+	maps.Copy(queues, opts.Queues)
 	var err error
 	p.river, err = river.NewClient[pgx.Tx](p.driver, &river.Config{
 		Logger:  slog.New(warningsOnly{opts.Log.Handler()}),
 		Workers: opts.Workers,
-		Queues:  opts.Queues,
+		Queues:  queues,
 		// Commits and the sweep wake the queues, so River's own poll is a last resort.
 		FetchCooldown:     time.Millisecond,
 		FetchPollInterval: 10 * time.Second,
-		// History is the record. A finished job is only weight.
-		CompletedJobRetentionPeriod: time.Second,
+		ReindexerSchedule: river.NeverSchedule(), // its indexes are dropped: nothing here searches jobs
+		// Only the jobs of a crashed process end this way.
 		DiscardedJobRetentionPeriod: time.Hour,
 	})
 	return p, err
@@ -109,7 +113,7 @@ func (p *Pool) Run(ctx context.Context) error {
 	if err := p.river.Start(context.WithoutCancel(ctx)); err != nil {
 		return fmt.Errorf("start River: %w", err)
 	}
-	p.Store.OnEnqueue(p.wake)
+	p.Store.Dispatch(p)
 	var running sync.WaitGroup
 	running.Go(func() { p.openQueues(ctx) })
 	for _, g := range p.gates {
@@ -122,11 +126,12 @@ func (p *Pool) Run(ctx context.Context) error {
 	}
 	running.Wait()
 	close(p.stopping)
+	p.direct.drain()
 	return p.river.StopAndCancel(context.WithoutCancel(ctx))
 }
 
-// wake runs on the write path, so it never blocks.
-func (p *Pool) wake(name string) {
+// Wake implements store.Dispatcher.
+func (p *Pool) Wake(name string) {
 	if q := p.queues[name]; q != nil && q.started.CompareAndSwap(false, true) {
 		p.opening <- q
 		return

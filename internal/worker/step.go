@@ -30,13 +30,20 @@ func (*stepWorker) Timeout(*river.Job[jobs.Step]) time.Duration { return -1 }
 
 // Work never fails the job. If the step is still due, the sweep finds that in the attempt's row.
 func (w *stepWorker) Work(ctx context.Context, job *river.Job[jobs.Step]) error {
-	q := w.pool.queues[job.Queue]
-	err := store.ErrPaused
-	for errors.Is(err, store.ErrPaused) {
-		err = w.pool.step(ctx, q.gate, q.lane, job.Args.Attempt)
+	var g *gate
+	var err error
+	if job.Queue == jobs.DirectQueue {
+		defer w.pool.direct.release()
+		claimed := w.pool.direct.take(job.ID)
+		g, err = claimed.gate, w.pool.perform(context.WithoutCancel(ctx), claimed)
+	} else {
+		q := w.pool.queues[job.Queue]
+		for g, err = q.gate, store.ErrPaused; errors.Is(err, store.ErrPaused); {
+			err = w.pool.step(ctx, g, q.lane, job.Args.Attempt)
+		}
 	}
 	if err != nil && !errors.Is(err, errStopping) {
-		w.pool.Log.WarnContext(ctx, "a step was not completed", "tenant", q.gate.tenant.Name, "attempt_id", job.Args.Attempt, "error", err)
+		w.pool.Log.WarnContext(ctx, "a step was not completed", "tenant", g.tenant.Name, "attempt_id", job.Args.Attempt, "error", err)
 	}
 	return nil
 }
@@ -54,28 +61,40 @@ func (p *Pool) step(ctx context.Context, g *gate, lane jobs.Lane, id attempt.ID)
 	// From here on a stop must not interrupt: a call cut short would be ambiguous for nothing.
 	ctx = context.WithoutCancel(ctx)
 
-	// The lease starts later than this, by the database's clock, so a call timed from here ends inside it.
-	claimedAt := time.Now()
-	claimed, err := p.apply(ctx, g, id, attempt.Claim{Sending: lane != jobs.Check, Account: account})
-	call := claimed.Call
+	c := &claim{gate: g, pass: pass, asked: time.Now()}
+	out, err := p.apply(ctx, g, id, attempt.Claim{Sending: lane != jobs.Check, Account: account})
 	if errors.Is(err, store.ErrPaused) {
 		g.setPaused(true)
 	}
-	if err != nil || call.Step == attempt.NoStep {
+	if err != nil || out.Call.Step == attempt.NoStep {
 		g.leave(pass, nil)
 		return err
 	}
+	c.Outcome = &out
+	return p.perform(ctx, c)
+}
 
+// claim is a committed leave to call.
+type claim struct {
+	*attempt.Outcome
+	gate *gate
+	pass *pass
+	// The lease starts later than asked, by the database's clock, so a call timed from here ends inside it.
+	asked time.Time
+}
+
+func (p *Pool) perform(ctx context.Context, c *claim) error {
+	g, call := c.gate, c.Call
 	done := attempt.Return{Call: call}
-	if late := time.Since(claimedAt); late >= call.Timeout || call.Step == attempt.Send && late > call.Slack {
-		g.leave(pass, nil)
+	if late := time.Since(c.asked); late >= call.Timeout || call.Step == attempt.Send && late > call.Slack {
+		g.leave(c.pass, nil)
 		done.Result = attempt.Result{Class: attempt.Undelivered, Detail: "too little time was left to start the call"}
 	} else {
-		done.Result, done.Timing = p.call(ctx, g, &claimed.Attempt, call.Step, claimedAt.Add(call.Timeout))
+		done.Result, done.Timing = p.call(ctx, g, &c.Attempt, call.Step, c.asked.Add(call.Timeout))
 		p.heed(ctx, g, &done.Result)
-		g.leave(pass, &done.Result)
+		g.leave(c.pass, &done.Result)
 	}
-	return p.record(ctx, g, id, done)
+	return p.record(ctx, g, c.Attempt.ID, done)
 }
 
 func (p *Pool) call(ctx context.Context, g *gate, a *attempt.Attempt, step attempt.Step, end time.Time) (attempt.Result, attempt.Timing) {

@@ -77,7 +77,7 @@ func (p *Pool) followOthers(ctx context.Context) error {
 	}
 	waiting, err := p.Store.WaitingQueues(ctx)
 	for _, name := range waiting {
-		p.wake(name)
+		p.Wake(name)
 	}
 	return err
 }
