@@ -16,9 +16,29 @@ const (
 	recentSample = 300    // attempts whose sends are timed
 )
 
-func query[T any](ctx context.Context, c *Console, sql string, args ...any) ([]T, error) {
-	rows, _ := c.store.Pool.Query(ctx, sql, append([]any{planAfresh}, args...)...)
-	return pgx.CollectRows(rows, pgx.RowToStructByPos[T])
+// followIndexes makes a query walk the index that gives its order, and so stop at its limit,
+// even when the statistics date from before a table filled. It lasts for one batch.
+const followIndexes = `SELECT set_config('enable_seqscan', 'off', true), set_config('enable_sort', 'off', true),
+	set_config('jit', 'off', true), set_config('plan_cache_mode', 'force_custom_plan', true)`
+
+func query[T any](ctx context.Context, c *Console, sql string, args ...any) (found []T, err error) {
+	var batch pgx.Batch
+	batch.Queue(followIndexes)
+	batch.Queue(sql, args...).Query(func(rows pgx.Rows) (err error) {
+		found, err = pgx.CollectRows(rows, pgx.RowToStructByPos[T])
+		return err
+	})
+	err = c.store.Pool.SendBatch(ctx, &batch).Close()
+	return found, err
+}
+
+// queryRow is for a statement that always gives one row.
+func queryRow[T any](ctx context.Context, c *Console, sql string, args ...any) (row T, err error) {
+	rows, err := query[T](ctx, c, sql, args...)
+	if err != nil {
+		return row, err
+	}
+	return rows[0], nil
 }
 
 // outcomes counts events: an attempt that was unknown and then succeeded is in both.
@@ -61,13 +81,12 @@ type feedState struct {
 	Uncounted int64 // events that the totals still lack
 }
 
-func (c *Console) feedState(ctx context.Context, tenant int32) (state feedState, err error) {
-	err = c.store.Pool.QueryRow(ctx, `
+func (c *Console) feedState(ctx context.Context, tenant int32) (feedState, error) {
+	return queryRow[feedState](ctx, c, `
 		SELECT now(),
 			coalesce((SELECT at > now() - interval '59 minutes' FROM history WHERE tenant_id = $1 AND seq > 0 ORDER BY seq LIMIT 1), true),
 			coalesce((SELECT f.seq - c.seq FROM feeds f JOIN outcome_cursors c USING (tenant_id) WHERE tenant_id = $1), 0)`,
-		planAfresh, tenant).Scan(&state.Now, &state.Young, &state.Uncounted)
-	return state, err
+		tenant)
 }
 
 type openGroup struct {
@@ -79,12 +98,13 @@ type openGroup struct {
 	Oldest   time.Time
 }
 
-// openWork sums the oldest openLimit attempts of an open status.
+// openWork sums the oldest openLimit attempts of an open status. It asks for
+// an ordered range of statuses, which attempts_unsettled serves and attempts_created cannot.
 func (c *Console) openWork(ctx context.Context, tenant int32, status attempt.Status) ([]openGroup, error) {
 	return query[openGroup](ctx, c, `
 		SELECT provider, reason, currency, count(*), sum(amount_minor)::text, min(created_at) FROM (
 			SELECT provider, reason, currency, amount_minor, created_at FROM attempts
-			WHERE tenant_id = $1 AND status = $2 AND status <> 'succeeded' ORDER BY created_at, no LIMIT $3
+			WHERE tenant_id = $1 AND status BETWEEN $2 AND $2 AND status <> 'succeeded' ORDER BY status, created_at, no LIMIT $3
 		) a GROUP BY 1, 2, 3 ORDER BY 3, 2`, tenant, string(status), openLimit)
 }
 
@@ -114,9 +134,9 @@ func (t tally) String() string {
 	return count(int64(t))
 }
 
-func (c *Console) openCases(ctx context.Context, tenant int32) (n tally, err error) {
-	err = c.store.Pool.QueryRow(ctx, `
+func (c *Console) openCases(ctx context.Context, tenant int32) (tally, error) {
+	open, err := queryRow[struct{ Count tally }](ctx, c, `
 		SELECT count(*) FROM (SELECT FROM cases WHERE tenant_id = $1 AND closed_at IS NULL ORDER BY opened_at LIMIT $2) c`,
-		planAfresh, tenant, openLimit).Scan(&n)
-	return n, err
+		tenant, openLimit)
+	return open.Count, err
 }

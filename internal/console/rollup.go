@@ -37,7 +37,7 @@ func (c *Console) Sweep(ctx context.Context) error {
 }
 
 // The cursor's lock makes each event count once. Events commit in the order of seq, so none
-// appears behind the cursor. The provider comes from a subquery, which no plan turns into a scan.
+// appears behind the cursor. An attempt is read by an ordered range, which only its primary key serves.
 const countEventsSQL = `
 WITH position AS (
 	SELECT seq FROM outcome_cursors WHERE tenant_id = $1 FOR UPDATE SKIP LOCKED
@@ -46,7 +46,7 @@ WITH position AS (
 	WHERE tenant_id = $1 AND seq > (SELECT seq FROM position) ORDER BY seq LIMIT $2
 ), minutes AS (
 	SELECT date_bin('1 minute', at, 'epoch') AS minute,
-		coalesce((SELECT provider FROM attempts a WHERE a.tenant_id = $1 AND a.id = e.attempt_id), '') AS provider,
+		coalesce((SELECT provider FROM attempts a WHERE a.tenant_id = $1 AND a.id BETWEEN e.attempt_id AND e.attempt_id ORDER BY a.id), '') AS provider,
 		count(*) FILTER (WHERE event = 'payment_attempt.succeeded') AS succeeded,
 		count(*) FILTER (WHERE event = 'payment_attempt.failed') AS failed,
 		count(*) FILTER (WHERE event = 'payment_attempt.unknown') AS unknown,
@@ -75,15 +75,12 @@ func (c *Console) countEvents(ctx context.Context, tenant int32, limit int) (int
 	_, err := c.store.Pool.Exec(ctx, `
 		INSERT INTO outcome_cursors (tenant_id) SELECT $1::integer
 		WHERE NOT EXISTS (SELECT FROM outcome_cursors WHERE tenant_id = $1) ON CONFLICT DO NOTHING`, tenant)
-	var counted int
+	var counted struct{ Events int }
 	if err == nil {
-		err = c.store.Pool.QueryRow(ctx, countEventsSQL, planAfresh, tenant, limit).Scan(&counted)
+		counted, err = queryRow[struct{ Events int }](ctx, c, countEventsSQL, tenant, limit)
 	}
 	if err != nil {
 		return 0, fmt.Errorf("count events: %w", err)
 	}
-	return counted, nil
+	return counted.Events, nil
 }
-
-// planAfresh keeps a plan that was made for empty tables from being reused on full ones.
-const planAfresh = pgx.QueryExecModeCacheDescribe
