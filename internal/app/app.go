@@ -88,6 +88,7 @@ func (a *App) Run(ctx context.Context) error {
 			Chores: []worker.Chore{
 				{Name: "reports", Every: 3 * time.Second, Run: reports.Sweep},
 				{Name: "overview", Every: 3 * time.Second, Run: pages.Sweep},
+				{Name: "retention", Every: 2 * time.Second, Run: a.Store.EraseExpired},
 			},
 		})
 		if err != nil {
