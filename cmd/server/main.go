@@ -23,6 +23,7 @@ type cli struct {
 	Reconcile reconcileCmd `cmd:"" help:"Upload a provider's report to a running server, and print what it found."`
 	Migrate   migrateCmd   `cmd:"" help:"Bring the database's schema up to date."`
 	Recover   recoverCmd   `cmd:"" help:"Declare that the database was restored and may have forgotten sends."`
+	Doctor    doctorCmd    `cmd:"" help:"Check the database and the config, and measure each provider from recorded sends."`
 	Config    configCmd    `cmd:"" help:"Work with the config file."`
 	Version   versionCmd   `cmd:"" help:"Print the version."`
 
