@@ -25,7 +25,7 @@ type serveCmd struct {
 	Roles          []string `default:"api,worker" enum:"api,worker" help:"What this instance does: api, worker or both."`
 	TLSCert        string   `and:"tls" placeholder:"FILE" help:"Serve HTTPS with this PEM certificate chain."`
 	TLSKey         string   `and:"tls" placeholder:"FILE" help:"The certificate's PEM key."`
-	MaxConnections uint16   `placeholder:"N" help:"Open client connections, beyond which callers queue (8192)."`
+	MaxConnections uint16   `placeholder:"N" help:"Open client connections, beyond which callers queue (16384)."`
 	MetricsListen  string   `placeholder:"ADDR" help:"Serve Prometheus metrics here, with no token. Off by default."`
 	Pprof          bool     `help:"Serve Go profiles at /debug/pprof/ on the metrics listener."`
 }

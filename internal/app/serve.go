@@ -15,7 +15,8 @@ import (
 
 const (
 	// DefaultMaxConnections bounds memory, since each open connection holds buffers and a goroutine.
-	DefaultMaxConnections = 8192
+	// It exceeds the requests and long polls that one tenant may have open.
+	DefaultMaxConnections = 16384
 	// drainTimeout is how long a stop waits for requests in progress.
 	drainTimeout = 15 * time.Second
 )

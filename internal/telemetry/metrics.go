@@ -64,6 +64,7 @@ func NewMetrics(tenants []*store.Tenant) *Metrics {
 			for _, event := range eventLabels {
 				m.events.WithLabelValues(t.Name, name, event)
 			}
+			m.calls.WithLabelValues(t.Name, name, string(attempt.Send), string(attempt.Answered))
 			m.unauthorized.WithLabelValues(t.Name, name)
 			m.throttled.WithLabelValues(t.Name, name)
 			m.inFlight.WithLabelValues(t.Name, name)

@@ -69,14 +69,15 @@ func under(ctx context.Context, traceparent string) context.Context {
 	return propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": traceparent})
 }
 
-// Call implements worker.Watcher. The job's span starts when its step was due, so the gap before the call is queueing.
+// Call implements worker.Watcher. The first job's span starts when it was due, so the gap before its call is queueing.
 func (t *Traces) Call(ctx context.Context, tenant *store.Tenant, a *attempt.Attempt, step attempt.Step) (context.Context, func(attempt.Result, attempt.Timing)) {
 	if a.Trace == "" {
 		return ctx, func(attempt.Result, attempt.Timing) {}
 	}
 	due := time.Now()
-	if !a.StepAt.IsZero() && a.StepAt.Before(due) {
-		due = a.StepAt
+	first := step == attempt.Prepare && a.Tries == 0 || step == attempt.Send && a.Sends == 1 && a.ProviderRef == ""
+	if first && startOf(a).Before(due) {
+		due = startOf(a)
 	}
 	about := trace.WithAttributes(attribute.String("payonce.tenant", tenant.Name), attribute.String("payonce.provider", a.Provider),
 		attribute.String("payonce.attempt_id", string(a.ID)), attribute.Int("payonce.sends", a.Sends))
