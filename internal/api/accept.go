@@ -30,7 +30,7 @@ func (s *server) CreatePayment(c echo.Context, params wire.CreatePaymentParams) 
 	}
 	k := callOf(c)
 	req := k.request(w, attempt.Payment)
-	return s.accept(c, &req, s.routePayment(k, w, &req), params.Prefer)
+	return s.accept(c, &req, s.routePayment(k, w, &req))
 }
 
 func (s *server) CreateRefund(c echo.Context, id string, params wire.CreateRefundParams) error {
@@ -52,7 +52,7 @@ func (s *server) CreateRefund(c echo.Context, id string, params wire.CreateRefun
 		return err
 	}
 	req := k.request(w, attempt.Refund)
-	return s.accept(c, &req, s.routeRefund(k, &req, &payment), params.Prefer)
+	return s.accept(c, &req, s.routeRefund(k, &req, &payment))
 }
 
 // request holds what the caller said. Routing adds what the config says.
@@ -131,8 +131,9 @@ func (s *server) encode(k *call, account *provider.Account, req *attempt.Request
 
 // accept stores the request. One that could not be routed may still be the replay
 // of a request from before a change of config, and is then answered as such.
-func (s *server) accept(c echo.Context, req *attempt.Request, unroutable error, prefer string) error {
+func (s *server) accept(c echo.Context, req *attempt.Request, unroutable error) error {
 	k := callOf(c)
+	_ = s.watch(k, req.ID) // with too many waiters, the request is still taken, and answered at once
 	var accepted store.Accepted
 	var err error
 	if unroutable == nil {
@@ -146,11 +147,7 @@ func (s *server) accept(c echo.Context, req *attempt.Request, unroutable error, 
 		return err
 	}
 
-	a := &accepted.Attempt
+	a := accepted.Attempt
 	locate(c, "/payment-attempts/"+string(a.ID), accepted.Replayed)
-	// The attempt is stored, so a wait that fails must not turn the reply into an error.
-	if later, err := s.await(c, a, prefer); err == nil {
-		a = later
-	}
-	return sendAttempt(c, http.StatusAccepted, a, "")
+	return s.sendOutcome(c, http.StatusAccepted, &a, "")
 }

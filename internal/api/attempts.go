@@ -2,8 +2,6 @@ package api
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"hash/fnv"
 	"net/http"
 	"strconv"
@@ -18,15 +16,19 @@ import (
 )
 
 func (s *server) GetAttempt(c echo.Context, id string, params wire.GetAttemptParams) error {
-	a, err := s.get(callOf(c), id)
+	k := callOf(c)
+	parsed, ok := attempt.ParseID(id)
+	if !ok {
+		return store.ErrNotFound
+	}
+	if err := s.watch(k, parsed); err != nil {
+		return err
+	}
+	a, err := s.Store.Get(k.ctx, k.Tenant, parsed)
 	if err != nil {
 		return err
 	}
-	later, err := s.await(c, &a, params.Prefer)
-	if err != nil {
-		return err
-	}
-	return sendAttempt(c, http.StatusOK, later, params.IfNoneMatch)
+	return s.sendOutcome(c, http.StatusOK, &a, params.IfNoneMatch)
 }
 
 func (s *server) ListAttempts(c echo.Context, params wire.ListAttemptsParams) error {
@@ -87,19 +89,35 @@ func (s *server) get(k *call, id string) (attempt.Attempt, error) {
 	return s.Store.Get(k.ctx, k.Tenant, parsed)
 }
 
-// await honours a Prefer header, and returns the newest state known.
-func (s *server) await(c echo.Context, a *attempt.Attempt, prefer string) (*attempt.Attempt, error) {
-	wait := parseWait(prefer)
-	if wait == 0 || a.Status != attempt.Pending {
-		return a, nil
+// sendOutcome sends the attempt, or puts that off while it is pending and the caller waits.
+func (s *server) sendOutcome(c echo.Context, status int, a *attempt.Attempt, ifNoneMatch string) error {
+	k := callOf(c)
+	if k.poll.woken == nil || a.Status != attempt.Pending {
+		return sendAttempt(c, status, a, ifNoneMatch)
 	}
-	later, err := hold(s, c, wait, func(ctx context.Context) (attempt.Attempt, error) {
-		return s.Store.Wait(ctx, callOf(c).Tenant, a.ID, wait)
-	})
-	if errors.Is(err, errStopping) {
-		return a, nil
+	k.poll.resume = func(newer *attempt.Attempt, last bool) error {
+		if newer == nil || newer.Version <= a.Version {
+			var err error
+			if newer, err = s.reread(k, a.ID); err != nil && status == http.StatusAccepted {
+				newer, last = a, true // it is stored, and the reply must say so
+			} else if err != nil {
+				return err
+			}
+		}
+		if newer.Status == attempt.Pending && !last {
+			return nil
+		}
+		return sendAttempt(c, status, newer, ifNoneMatch)
 	}
-	return &later, err
+	return nil
+}
+
+func (s *server) reread(k *call, id attempt.ID) (*attempt.Attempt, error) {
+	if err := k.pass.takeTurn(k.ctx); err != nil {
+		return nil, err
+	}
+	a, err := s.Store.Get(k.ctx, k.Tenant, id)
+	return &a, err
 }
 
 func sendAttempt(c echo.Context, status int, a *attempt.Attempt, ifNoneMatch string) error {

@@ -30,6 +30,7 @@ type call struct {
 	ctx             context.Context // ends with the request, or at the lane's time limit
 	limits          *laneLimits
 	pass            pass
+	poll            longPoll
 }
 
 const callKey = "payonce.call"
@@ -64,11 +65,10 @@ func (g *gate) wrap(next echo.HandlerFunc) echo.HandlerFunc {
 		return next
 	}
 	limits := limitsOf[g.lane]
-	return func(c echo.Context) error {
-		r := c.Request()
-		ctx, cancel := context.WithTimeout(r.Context(), limits.timeout)
-		defer cancel()
-		k := &call{ctx: ctx, limits: limits}
+	waits := g.parameters.GetByInAndName(openapi3.ParameterInHeader, "Prefer") != nil
+	admit := func(c echo.Context) error {
+		k, r := callOf(c), c.Request()
+		defer k.begin(c)()
 		if err := g.identify(c, k); err != nil {
 			return err
 		}
@@ -78,12 +78,37 @@ func (g *gate) wrap(next echo.HandlerFunc) echo.HandlerFunc {
 		if r.ContentLength > limits.body {
 			return tooLarge(limits.body)
 		}
-		defer k.pass.leave()
-		if err := g.lanes[k.Tenant.ID][g.lane].enter(ctx, &k.pass, r.ContentLength, g.query); err != nil {
+		if err := g.lanes[k.Tenant.ID][g.lane].enter(&k.pass, r.ContentLength); err != nil {
 			return err
 		}
-		c.Set(callKey, k)
+		if g.query {
+			if err := k.pass.takeTurn(k.ctx); err != nil {
+				return err
+			}
+		}
 		return next(c)
+	}
+	return func(c echo.Context) error {
+		k := &call{limits: limits}
+		c.Set(callKey, k)
+		defer k.pass.leave()
+		if waits {
+			if k.poll.wait = parseWait(strings.Join(c.Request().Header["Prefer"], ",")); k.poll.wait > 0 {
+				return g.hold(c, k, admit)
+			}
+		}
+		return admit(c)
+	}
+}
+
+// begin starts a stretch of work under the lane's time limit.
+func (k *call) begin(c echo.Context) (end func()) {
+	var cancel context.CancelFunc
+	k.ctx, cancel = context.WithTimeout(c.Request().Context(), k.limits.timeout)
+	return func() {
+		cancel()
+		k.ctx = nil
+		k.pass.endTurn()
 	}
 }
 

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -36,7 +37,7 @@ type laneLimits struct {
 }
 
 var limitsOf = map[laneName]*laneLimits{
-	requestLane: {body: 64 * kib, floor: 1, ceiling: 1, budget: 4096, queries: 4, timeout: 15 * time.Second},
+	requestLane: {body: 64 * kib, floor: 8 * kib, ceiling: 64 * kib, budget: 64 * mib, queries: 4, timeout: 15 * time.Second},
 	runLane:     {body: 16 * mib, floor: 2 * mib, ceiling: 16 * mib, budget: 48 * mib, timeout: 3 * time.Minute},
 	webhookLane: {body: mib, floor: 32 * kib, ceiling: mib, budget: 64 * mib, timeout: 15 * time.Second},
 	bulkLane:    {body: 256 * kib, floor: 1, ceiling: 1, budget: 8, timeout: 3 * time.Minute},
@@ -66,7 +67,7 @@ type pass struct {
 }
 
 // enter refuses at once when the lane is full. A length of -1 is a chunked body.
-func (l *lane) enter(ctx context.Context, p *pass, length int64, query bool) error {
+func (l *lane) enter(p *pass, length int64) error {
 	weight := min(max(length, l.floor), l.ceiling)
 	if length < 0 {
 		weight = l.ceiling
@@ -75,12 +76,18 @@ func (l *lane) enter(ctx context.Context, p *pass, length int64, query bool) err
 		return store.ErrOverloaded
 	}
 	p.lane, p.weight = l, weight
-	if query {
-		if l.turns.Acquire(ctx, 1) != nil {
-			return store.ErrOverloaded
+	return nil
+}
+
+// takeTurn queues for leave to query the database.
+func (p *pass) takeTurn(ctx context.Context) error {
+	if p.lane.turns.Acquire(ctx, 1) != nil {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			return ctx.Err()
 		}
-		p.turn = true
+		return store.ErrOverloaded
 	}
+	p.turn = true
 	return nil
 }
 

@@ -30,10 +30,14 @@ type Deps struct {
 	Middleware []echo.MiddlewareFunc
 }
 
+// statusClientGone is never sent. It keeps a caller's hang-up from counting as our failure in logs and metrics.
+const statusClientGone = 499
+
 type server struct {
 	Deps
-	reports *reconcile.Service
-	lanes   map[int32]lanes // by tenant; never changed after New
+	reports    *reconcile.Service
+	recovering echo.MiddlewareFunc
+	lanes      map[int32]lanes // by tenant; never changed after New
 }
 
 // spec is part of the binary and checked by tests, so failing to load it is a bug.
@@ -56,17 +60,19 @@ func New(deps Deps) http.Handler {
 		s.lanes[t.ID] = newLanes()
 	}
 
-	e := echo.New()
-	e.HTTPErrorHandler = s.fail
-	e.Use(deps.Middleware...)
-	e.Use(s.answer, middleware.RecoverWithConfig(middleware.RecoverConfig{
+	s.recovering = middleware.RecoverWithConfig(middleware.RecoverConfig{
 		DisableStackAll:     true,
 		DisableErrorHandler: true,
 		LogErrorFunc: func(c echo.Context, err error, stack []byte) error {
 			s.Log.Error("handler panicked", "route", c.Path(), "error", err, "stack", string(stack))
-			return refuse(codeInternal, "payonce has a fault. A repeat with the same key is safe.")
+			return refuse(codeInternal, "payonce has a fault. "+repeatIsSafe)
 		},
-	}))
+	})
+
+	e := echo.New()
+	e.HTTPErrorHandler = s.fail
+	e.Use(deps.Middleware...)
+	e.Use(s.answer, s.recovering)
 
 	gates := map[string][]echo.MiddlewareFunc{}
 	for _, path := range spec().Paths.Map() {
@@ -118,5 +124,8 @@ func (s *server) fail(err error, c echo.Context) {
 	}
 	if err != nil {
 		s.Log.Error("encode a problem", "code", p.Code, "error", err)
+	}
+	if p.Status == http.StatusServiceUnavailable && c.Request().Context().Err() != nil {
+		c.Response().Status = statusClientGone
 	}
 }

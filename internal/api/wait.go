@@ -1,13 +1,13 @@
 package api
 
 import (
-	"context"
-	"errors"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
+
+	"payonce/internal/attempt"
 )
 
 const maxWaitSeconds = 60
@@ -27,28 +27,64 @@ func parseWait(prefer string) time.Duration {
 	return 0
 }
 
-var errStopping = errors.New("the instance is stopping")
+// longPoll is a reply that its handler has put off.
+type longPoll struct {
+	wait  time.Duration
+	woken <-chan *attempt.Attempt
+	leave func()
+	// resume is called at each wake until it replies, which it must when last is set.
+	resume func(settled *attempt.Attempt, last bool) error
+}
 
-// hold runs a long poll. It gives up the request's place in its lane, since the
-// store bounds waiters, and fails with errStopping if a shutdown cut it short.
-func hold[T any](s *server, c echo.Context, wait time.Duration, poll func(context.Context) (T, error)) (T, error) {
-	k := callOf(c)
-	k.pass.leave()
-	c.Response().Header().Set("Preference-Applied", "wait="+strconv.Itoa(int(wait/time.Second)))
-	ctx, cancel := context.WithTimeout(c.Request().Context(), wait+k.limits.timeout)
-	defer cancel()
-	go func() {
-		select {
-		case <-s.Stopping:
-			cancel()
-		case <-ctx.Done():
+// watch starts listening for changes to an attempt, or for the empty id to the feed.
+// It comes before the handler's first read, so that no change falls between the two.
+func (s *server) watch(k *call, id attempt.ID) (err error) {
+	if k.poll.wait > 0 {
+		k.poll.woken, k.poll.leave, err = s.Store.Watch(k.Tenant, id)
+	}
+	return err
+}
+
+// hold runs a handler that may put off its reply. A goroutine keeps the deepest stack that it
+// ever needed, 32 KiB after a query, so the work is done aside and the one that waits stays small.
+func (s *server) hold(c echo.Context, k *call, handler echo.HandlerFunc) error {
+	defer func() {
+		if k.poll.leave != nil {
+			k.poll.leave()
 		}
 	}()
-	value, err := poll(ctx)
-	if err != nil && s.stopping() {
-		err = errStopping
+	if err := s.aside(c, handler); err != nil || k.poll.resume == nil {
+		return err
 	}
-	return value, err
+	k.pass.leave() // the store bounds waiters
+	timeout := time.NewTimer(k.poll.wait)
+	defer timeout.Stop()
+	for !c.Response().Committed {
+		var settled *attempt.Attempt
+		last := true
+		select {
+		case settled = <-k.poll.woken:
+			last = false
+		case <-timeout.C:
+		case <-s.Stopping:
+		case <-c.Request().Context().Done():
+		}
+		err := s.aside(c, func(c echo.Context) error {
+			defer k.begin(c)()
+			c.Response().Header().Set("Preference-Applied", "wait="+strconv.Itoa(int(k.poll.wait/time.Second)))
+			return k.poll.resume(settled, last)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *server) aside(c echo.Context, work echo.HandlerFunc) error {
+	done := make(chan error)
+	go func() { done <- s.recovering(work)(c) }()
+	return <-done
 }
 
 func (s *server) stopping() bool {
