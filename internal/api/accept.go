@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 	"go.opentelemetry.io/otel/trace"
@@ -18,6 +19,9 @@ import (
 	"payonce/internal/provider"
 	"payonce/internal/store"
 )
+
+// identifyTimeout leaves a request time to look for its replay when the provider hangs.
+const identifyTimeout = 3 * time.Second
 
 func (s *server) CreatePayment(c echo.Context, params wire.CreatePaymentParams) error {
 	f, err := readFields(c, "PaymentRequest")
@@ -122,7 +126,9 @@ func (s *server) encode(k *call, account *provider.Account, req *attempt.Request
 		}
 		return err
 	}
-	if req.Account, err = account.ID(k.ctx); err != nil {
+	ctx, cancel := context.WithTimeout(k.ctx, identifyTimeout)
+	defer cancel()
+	if req.Account, err = account.ID(ctx); err != nil {
 		s.Log.Warn("provider account unknown", "tenant", k.Tenant.Name, "provider", account.Name, "error", err)
 		return refuse(codeUnavailable, "Provider "+account.Name+" has not yet told which account its key belongs to. "+repeatIsSafe)
 	}

@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/go-json-experiment/json/jsontext"
@@ -68,7 +67,9 @@ func readValid(c echo.Context, schema string) (*fields, error) {
 // parseFields fails for malformed JSON only. Faulty fields are collected, for err to report.
 func parseFields(body []byte, schema *openapi3.Schema) (*fields, error) {
 	dec, _ := decoders.Get().(*jsontext.Decoder)
-	dec.Reset(bytes.NewBuffer(bytes.TrimPrefix(body, []byte("\ufeff")))) // from a Buffer, raw values alias body
+	// From a Buffer, raw values alias body. Items are checked for repeated names when each
+	// is read, within its own size limit: remembering the names in 16 MiB takes many times that.
+	dec.Reset(bytes.NewBuffer(bytes.TrimPrefix(body, []byte("\ufeff"))), jsontext.AllowDuplicateNames(schema.Properties["items"] != nil))
 	defer func() {
 		dec.Reset(bytes.NewReader(nil))
 		decoders.Put(dec)
@@ -95,13 +96,20 @@ func (f *fields) readObject(dec *jsontext.Decoder, schema *openapi3.Schema) erro
 	} else if open.Kind() != '{' {
 		return errors.New("it must be one JSON object")
 	}
-	for dec.PeekKind() != '}' {
+	for known := make([]string, 0, 16); dec.PeekKind() != '}'; {
+		if len(f.faults) == maxFaults {
+			return f.err()
+		}
 		token, err := dec.ReadToken()
 		if err != nil {
 			return err
 		}
 		name := token.String()
+		if slices.Contains(known, name) {
+			return errors.New("/" + name + " is given twice")
+		}
 		if property := schema.Properties[name]; property != nil {
+			known = append(known, name)
 			err = f.readMember(dec, name, property.Value)
 		} else {
 			f.fail(string(jsontext.Pointer("").AppendToken(shown(name))[1:]), "is not a known field")
@@ -160,66 +168,4 @@ func (f *fields) readArray(dec *jsontext.Decoder, name string, schema *openapi3.
 	f.values[name] = values
 	_, err := dec.ReadToken()
 	return err
-}
-
-// valueOf reads a scalar in any spelling that an ERP uses for the schema's type.
-// Of anything else it keeps only the kind, for the schema to judge.
-func valueOf(raw jsontext.Value, schema *openapi3.Schema) (any, error) {
-	text := raw
-	switch raw.Kind() {
-	case '{':
-		return map[string]any{}, nil
-	case '[':
-		return []any{}, nil
-	case '"':
-		var err error
-		if text, err = jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw); err != nil {
-			return nil, err
-		}
-	}
-	switch {
-	case schema.Type.Is(openapi3.TypeInteger):
-		// From the digits, since a float would round 1042.0000000000000001.
-		whole, fraction, _ := strings.Cut(string(text), ".")
-		n, err := strconv.ParseInt(whole, 10, 64)
-		if err != nil || whole[0] == '+' || strings.Trim(fraction, "0") != "" {
-			return nil, errors.New("must be a whole number of at most 15 digits")
-		}
-		return n, nil
-	case schema.Type.Is(openapi3.TypeBoolean) && (bytes.EqualFold(text, []byte("true")) || bytes.EqualFold(text, []byte("false"))):
-		return len(text) == len("true"), nil
-	case raw.Kind() != '"':
-		return 0, nil
-	case bytes.IndexByte(text, 0) >= 0:
-		return nil, errors.New("must not hold a NUL character")
-	case schema.Format == "date-time":
-		t, err := parseTime(string(text))
-		return t.Format(time.RFC3339Nano), err
-	}
-	return string(text), nil
-}
-
-func (f *fields) text(name string) string {
-	s, _ := f.values[name].(string)
-	return s
-}
-
-func (f *fields) integer(name string) int64 {
-	n, _ := f.values[name].(int64)
-	return n
-}
-
-func (f *fields) flag(name string) bool { return f.values[name] == true }
-
-func (f *fields) time(name string) time.Time {
-	var t time.Time
-	if text := f.text(name); text != "" {
-		t, _ = time.Parse(time.RFC3339, text) // valueOf wrote it
-	}
-	return t
-}
-
-// given reports whether the field was sent, rightly or not.
-func (f *fields) given(name string) bool {
-	return f.values[name] != nil || slices.ContainsFunc(f.faults, func(x fault) bool { return x.field == name })
 }

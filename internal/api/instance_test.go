@@ -10,7 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/labstack/echo/v4"
@@ -64,24 +64,25 @@ func TestAReplayIsAnsweredAfterItsProviderHasLeftTheConfig(t *testing.T) {
 }
 
 func TestAProviderThatCannotBeIdentifiedIsAnOutageAndUsesUpNoKey(t *testing.T) {
-	var mu sync.Mutex
-	calls := 0
+	t.Parallel()
+	var calls atomic.Int32
 	stripe := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		mu.Lock()
-		defer mu.Unlock()
-		calls++
+		if calls.Add(1) > 2 {
+			<-t.Context().Done()
+		}
 		w.WriteHeader(http.StatusBadGateway)
 	}))
-	defer stripe.Close()
+	t.Cleanup(stripe.Close)
 	cards := `{providers: {cards: {type: stripe, token: sk_test_1, url: "` + stripe.URL + `"}}}`
 	r := serve(t, api.Deps{Store: storetest.Open(t, "tenants: {acme: "+cards+", globex: "+cards+"}")})
 
 	r.client.do("POST /payment-attempts", item("a", "INV-1", "pm_1")).problem(503, "unavailable")
 	r.client.do("POST /payment-runs", run(item("a", "INV-1", "pm_1"), item("b", "INV-2", "pm_1")), "Idempotency-Key: k").problem(503, "unavailable")
 	require.Empty(t, all[wire.Run](r.client, "/payment-runs?"))
-	mu.Lock()
-	defer mu.Unlock()
-	require.Equal(t, 2, calls, "a run asks once, not for each item")
+	require.EqualValues(t, 2, calls.Load(), "a run asks once, not for each item")
+
+	hung := r.client.do("POST /payment-attempts", item("a", "INV-1", "pm_1")).problem(503, "unavailable")
+	require.Contains(t, hung.Detail, "Provider cards")
 }
 
 // begin sends a request's head, and returns once the server has begun to read the body.

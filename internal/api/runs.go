@@ -131,8 +131,8 @@ func parseItem(raw jsontext.Value) (*wish, error) {
 // rawFingerprint stands for an item that has no meaning, so that a replay does not depend on how we word its problem.
 func rawFingerprint(raw jsontext.Value) attempt.Fingerprint {
 	raw = raw.Clone()
-	sorted := int64(len(raw)) <= limitsOf[requestLane].body // sorting a huge object costs many times its size
-	_ = raw.Format(jsontext.ReorderRawObjects(sorted))      // it was read as valid JSON
+	sorted := int64(len(raw)) <= limitsOf[requestLane].body                                // sorting a huge object costs many times its size
+	_ = raw.Format(jsontext.AllowDuplicateNames(true), jsontext.ReorderRawObjects(sorted)) // it was read as valid JSON
 	sum := sha256.Sum256(raw)
 	return sum[:]
 }

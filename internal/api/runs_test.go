@@ -31,6 +31,7 @@ func TestARunAnswersEachItemAndReplaysItsResults(t *testing.T) {
 		item("e", "INV-5", "pm_1", `"provider": "nobody"`),
 		payment("INV-6", "pm_1"),
 		`null`,
+		item("g", "INV-8", "pm_1", `"metadata": {"a": 1, "a": 2}`),
 		item("f", "INV-7", "pm_1", `"description": "`+strings.Repeat("x", 64<<10)+`"`),
 	)
 	first := r.client.do("POST /payment-runs", body, "Idempotency-Key: a")
@@ -40,7 +41,7 @@ func TestARunAnswersEachItemAndReplaysItsResults(t *testing.T) {
 		codes = append(codes, result.Problem.Code)
 	}
 	require.Equal(t, []string{"", "", "", "", "reference_in_use", "idempotency_key_reused", "invalid_request", "invalid_request",
-		"idempotency_key_missing", "malformed_json", "body_too_large"}, codes)
+		"idempotency_key_missing", "malformed_json", "malformed_json", "body_too_large"}, codes)
 	require.Equal(t, earlier.ID, accepted.Items[2].AttemptID)
 	require.Equal(t, accepted.Items[0], accepted.Items[3])
 	require.NotContains(t, first.body, "42424242")
@@ -65,7 +66,7 @@ func TestARunOfTheWrongShapeIsRefusedWhole(t *testing.T) {
 	r := start(t)
 	const key = "Idempotency-Key: k"
 	r.client.do("POST /payment-runs", run(item("a", "INV-1", "pm_1"))).problem(400, "idempotency_key_missing")
-	r.client.do("POST /payment-runs", run(item("a", "INV-1", "pm_1"), `{"a": 1, "a": 2}`), key).problem(400, "malformed_json")
+	r.client.do("POST /payment-runs", `{"items": [{}], "items": [{}]}`, key).problem(400, "malformed_json")
 	for _, body := range []string{`{}`, run(), `{"items": {}}`, run(strings.Repeat("{},", 10_000) + "{}")} {
 		require.Equal(t, []string{"/items"}, pointers(r.client.do("POST /payment-runs", body, key).problem(422, "invalid_request")))
 	}
