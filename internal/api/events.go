@@ -16,7 +16,7 @@ func (s *server) ListEvents(c echo.Context, params wire.ListEventsParams) error 
 	}
 	cursor := params.Cursor
 	read := func(last bool) error {
-		page, err := s.Store.Events(k.ctx, k.Tenant, cursor, limit, 0)
+		page, err := s.Store.Events(k.ctx, k.Tenant, cursor, limit)
 		if cursor = page.Next; err != nil || (len(page.Items) == 0 && !last) {
 			return err
 		}

@@ -18,7 +18,7 @@ func TestNotificationIsTheFeedsEventSignedWithEachSecret(t *testing.T) {
 	r.succeed(r.pay(1))
 	r.await(func() bool { return len(r.deliveries(store.DeliveryDelivered)) == 3 })
 
-	feed, err := r.store.Events(t.Context(), r.tenant, "", 10, 0)
+	feed, err := r.store.Events(t.Context(), r.tenant, "", 10)
 	require.NoError(t, err)
 	success, err := wire.Marshal(new(wire.FromEvent(&feed.Items[1])))
 	require.NoError(t, err)

@@ -92,7 +92,7 @@ func TestADeclineFoundByReportGivesTheUsualEvent(t *testing.T) {
 	b := newBooks(t, "bank")
 	id := b.unknown("a")
 	b.reconcile(httpHeader, "{a},ref_a,declined,10.42,EUR")
-	feed, err := b.store.Events(t.Context(), b.tenant, "", 10, 0)
+	feed, err := b.store.Events(t.Context(), b.tenant, "", 10)
 	require.NoError(t, err)
 	last := feed.Items[len(feed.Items)-1]
 	require.Equal(t, attempt.Failed.Event(), last.Type)

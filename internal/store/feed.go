@@ -39,42 +39,16 @@ func parseFeedCursor(text string) (c feedCursor, err error) {
 	return c, nil
 }
 
-// Events reads the feed after the cursor. With none to give, it waits up to wait for some.
-func (s *Store) Events(ctx context.Context, t *Tenant, cursor string, limit int, wait time.Duration) (Page[Event], error) {
+// Events reads the feed after the cursor.
+func (s *Store) Events(ctx context.Context, t *Tenant, cursor string, limit int) (Page[Event], error) {
 	from, err := parseFeedCursor(cursor)
 	if err != nil {
 		return Page[Event]{}, err
 	}
-	if wait <= 0 {
-		return s.eventPage(ctx, t, from, limit)
-	}
-	w, err := s.hub.watch(t, "")
-	if err != nil {
-		return Page[Event]{}, err
-	}
-	defer s.hub.leave(w)
-	timeout := time.NewTimer(wait)
-	defer timeout.Stop()
-	for {
-		page, err := s.eventPage(ctx, t, from, limit)
-		if err != nil || len(page.Items) > 0 {
-			return page, err
-		}
-		select {
-		case <-ctx.Done():
-			return page, ctx.Err()
-		case <-timeout.C:
-			return page, nil
-		case <-w.woken:
-		}
-	}
-}
-
-func (s *Store) eventPage(ctx context.Context, t *Tenant, from feedCursor, limit int) (Page[Event], error) {
 	// A reader from an earlier life may be ahead of what the database remembers. It is
 	// replayed from where the next life began or, if its own life is forgotten too, from that one's start.
 	var at feedCursor
-	err := s.Pool.QueryRow(ctx, `WITH lives AS (SELECT epoch, coalesce((feed_heads ->> $1::int4::text)::int8, 0) AS start FROM epochs)
+	err = s.Pool.QueryRow(ctx, `WITH lives AS (SELECT epoch, coalesce((feed_heads ->> $1::int4::text)::int8, 0) AS start FROM epochs)
 		SELECT epoch, start, least($4::int8, (SELECT min(start) FROM lives WHERE epoch > $2),
 			(SELECT $3::int8 WHERE NOT EXISTS (SELECT FROM lives WHERE epoch = $2)))
 		FROM lives ORDER BY epoch DESC LIMIT 1`, t.ID, from.epoch, from.start, from.seq).Scan(&at.epoch, &at.start, &at.seq)

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"payonce/internal/attempt"
 	"payonce/internal/store"
@@ -18,24 +17,28 @@ func TestWaitsAreWokenFromAnotherInstance(t *testing.T) {
 	far := storetest.OpenAt(t, d.Pool.Config().ConnString(), deskConfig)
 	acme, _ := far.Tenant("acme")
 	id := d.pay("key")
-	start, err := far.Events(t.Context(), acme, "", 10, 0)
+	start, err := far.Events(t.Context(), acme, "", 10)
 	require.NoError(t, err)
 
-	// The context ends long before the waits would, so only being woken passes.
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	var waits errgroup.Group
-	var settled attempt.Attempt
-	var next store.Page[store.Event]
-	waits.Go(func() (err error) { settled, err = far.Wait(ctx, acme, id, time.Hour); return err })
-	waits.Go(func() (err error) { next, err = far.Events(ctx, acme, start.Next, 10, time.Hour); return err })
-	timedOut, err := far.Wait(ctx, acme, id, 200*time.Millisecond)
+	settled, leave, err := far.Watch(acme, id)
 	require.NoError(t, err)
-	require.Equal(t, attempt.Pending, timedOut.Status)
+	defer leave()
+	grown, leaveFeed, err := far.Watch(acme, "")
+	require.NoError(t, err)
+	defer leaveFeed()
 
 	d.succeed(id)
-	require.NoError(t, waits.Wait())
-	require.Equal(t, attempt.Succeeded, settled.Status)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for _, woken := range []<-chan *attempt.Attempt{settled, grown} {
+		select {
+		case <-woken:
+		case <-ctx.Done():
+			t.Fatal("a waiter was not woken")
+		}
+	}
+	next, err := far.Events(ctx, acme, start.Next, 10)
+	require.NoError(t, err)
 	require.Len(t, next.Items, 1)
 	require.Equal(t, attempt.Succeeded.Event(), next.Items[0].Type)
 }
@@ -48,10 +51,10 @@ func TestAnEventThatCommitsLateIsNotSkipped(t *testing.T) {
 			return err
 		}
 		d.pay("quick")
-		early, err = d.Events(t.Context(), d.acme, "", 10, 0)
+		early, err = d.Events(t.Context(), d.acme, "", 10)
 		return err
 	}))
-	late, err := d.Events(t.Context(), d.acme, early.Next, 10, 0)
+	late, err := d.Events(t.Context(), d.acme, early.Next, 10)
 	require.NoError(t, err)
 	require.Len(t, early.Items, 1)
 	require.Len(t, late.Items, 1)
@@ -61,7 +64,7 @@ func TestAnEventThatCommitsLateIsNotSkipped(t *testing.T) {
 func TestEventsKeepTheAttemptAsItWasAndStayWithTheirTenant(t *testing.T) {
 	d := newDesk(t)
 	d.succeed(d.pay("key"), attempt.Reversal{ID: "re_1", Minor: 42})
-	feed, err := d.Events(t.Context(), d.acme, "", 10, 0)
+	feed, err := d.Events(t.Context(), d.acme, "", 10)
 	require.NoError(t, err)
 	var held []int64
 	for _, event := range feed.Items {
@@ -69,9 +72,9 @@ func TestEventsKeepTheAttemptAsItWasAndStayWithTheirTenant(t *testing.T) {
 	}
 	require.Equal(t, []int64{0, 1042, 1000}, held)
 
-	others, err := d.Events(t.Context(), d.stranger.Tenant, "", 10, 0)
+	others, err := d.Events(t.Context(), d.stranger.Tenant, "", 10)
 	require.NoError(t, err)
 	require.Empty(t, others.Items)
-	_, err = d.Events(t.Context(), d.acme, feed.Next+"x", 10, 0)
+	_, err = d.Events(t.Context(), d.acme, feed.Next+"x", 10)
 	require.ErrorIs(t, err, store.ErrBadCursor)
 }

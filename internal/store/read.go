@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"time"
 
 	"payonce/internal/attempt"
 )
@@ -37,31 +36,4 @@ func (s *Store) row(ctx context.Context, t *Tenant, id attempt.ID) (Row, error) 
 func (s *Store) Get(ctx context.Context, t *Tenant, id attempt.ID) (attempt.Attempt, error) {
 	row, err := s.row(ctx, t, id)
 	return row.Attempt, err
-}
-
-// Wait reads an attempt once it is no longer pending, or after d. It holds no connection meanwhile.
-func (s *Store) Wait(ctx context.Context, t *Tenant, id attempt.ID, d time.Duration) (attempt.Attempt, error) {
-	// Watching starts before the read, so that no change falls between them.
-	w, err := s.hub.watch(t, id)
-	if err != nil {
-		return attempt.Attempt{}, err
-	}
-	defer s.hub.leave(w)
-	timeout := time.NewTimer(d)
-	defer timeout.Stop()
-	for {
-		if a, err := s.Get(ctx, t, id); err != nil || a.Status != attempt.Pending {
-			return a, err
-		}
-		select {
-		case <-ctx.Done():
-			return attempt.Attempt{}, ctx.Err()
-		case <-timeout.C:
-			return s.Get(ctx, t, id)
-		case settled := <-w.woken:
-			if settled != nil {
-				return *settled, nil
-			}
-		}
-	}
 }

@@ -56,7 +56,7 @@ func TestABadOrAbandonedRequestDoesNotFailItsGroup(t *testing.T) {
 			require.NoError(t, stored)
 		}
 	}
-	feed, err := d.Events(t.Context(), d.acme, "", 1000, 0)
+	feed, err := d.Events(t.Context(), d.acme, "", 1000)
 	require.NoError(t, err)
 	require.Len(t, feed.Items, 48)
 }
