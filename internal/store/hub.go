@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	maxWaiters          = 20_000
+	maxWaiters          = 12_000 // under the default limit on connections
 	maxWaitersPerTenant = 10_000
 	// hubPoll is how soon a waiter learns of another instance's commit.
 	hubPoll = 50 * time.Millisecond

@@ -42,7 +42,7 @@ func (w *stepWorker) Work(ctx context.Context, job *river.Job[jobs.Step]) error 
 			err = w.pool.step(ctx, g, q.lane, job.Args.Attempt)
 		}
 	}
-	if err != nil && !errors.Is(err, errStopping) {
+	if err != nil && !errors.Is(err, errStopping) && !errors.Is(err, context.Canceled) {
 		w.pool.Log.WarnContext(ctx, "a step was not completed", "tenant", g.tenant.Name, "attempt_id", job.Args.Attempt, "error", err)
 	}
 	return nil
