@@ -63,7 +63,13 @@ func Admit(req *Request, w World) (Outcome, error) {
 }
 
 // blocks reports whether money may yet move, or may have moved unknown to us.
-func (a *Attempt) blocks() bool { return a.Open() || a.Disputed }
+func (a *Attempt) blocks() bool { return a.Open() || a.contested() }
+
+// contested reports whether the provider has cast doubt on a failure.
+func (a *Attempt) contested() bool {
+	processing := a.findCase(CaseConflict, processingCause)
+	return a.Disputed || a.Status == Failed && a.Reason == ByOperator && processing >= 0 && !a.Cases[processing].Closed
+}
 
 func guardPayment(req *Request, family []*Attempt) error {
 	var paid *Attempt
@@ -129,7 +135,7 @@ func (m *machine) superseder() *Attempt {
 // awaitsDispute reports whether an earlier attempt may be about to be corrected.
 func (m *machine) awaitsDispute() bool {
 	for _, other := range m.Family {
-		if m.follows(other) && other.Disputed {
+		if m.follows(other) && other.contested() {
 			return true
 		}
 	}

@@ -141,16 +141,20 @@ type Reversal struct {
 	ID    string    `json:"id"`
 	Minor int64     `json:"amount_minor"`
 	At    time.Time `json:"at"`
+	// UndoneAt is when the money was given back. The reversal no longer counts, and never will again.
+	UndoneAt time.Time `json:"undone_at,omitzero"`
 }
 
 // Open reports whether the outcome is still to come.
 func (v *Visible) Open() bool { return v.Status == Pending || v.Status == Unknown }
 
-// ReversedMinor is the sum of the reversals.
+// ReversedMinor is the sum of the reversals that stand.
 func (v *Visible) ReversedMinor() int64 {
 	var sum int64
 	for _, r := range v.Reversals {
-		sum += r.Minor
+		if r.UndoneAt.IsZero() {
+			sum += r.Minor
+		}
 	}
 	return sum
 }

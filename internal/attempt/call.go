@@ -23,7 +23,7 @@ func (c Claim) apply(m *machine) error {
 		a.StepAt = m.Now.Add(time.Second)
 		return nil
 	}
-	m.out.Call = Call{Step: a.Step, Timeout: m.Policy.CallTimeout}
+	m.out.Call = Call{Step: a.Step, Timeout: m.Policy.CallTimeout, Basis: a.Basis}
 	if a.Step != Send {
 		// Should this worker die, the step comes due again.
 		a.StepAt = m.Now.Add(m.Policy.CallTimeout + leaseGrace)
@@ -58,7 +58,7 @@ func (r Return) apply(m *machine) error {
 			m.observe(FromResponse, r.Result.Evidence)
 		}
 	case Lookup, Fence:
-		m.endCheck(r.Call.Step, r.Result)
+		m.endCheck(r.Call, r.Result)
 	case NoStep:
 	}
 	return nil
@@ -67,13 +67,12 @@ func (r Return) apply(m *machine) error {
 func (m *machine) endSend(r Result, source Source, timing Timing) {
 	a := &m.a
 	a.LeaseUntil = time.Time{}
-	current := a.Reason == Sending // else evidence has overtaken this send
-	if current {
-		a.Ambiguous = a.Ambiguous || r.Class == Ambiguous
+	if a.Reason == Sending { // else evidence has overtaken this send
 		m.noteError(r)
-	}
-	if current && r.Class != Answered {
-		a.Reason = Retrying
+		if r.Class != Answered {
+			a.Ambiguous = a.Ambiguous || r.Class != Refused && r.Class != Undelivered
+			a.Reason = Retrying
+		}
 	}
 	m.record(EntrySendResult, source, fmt.Sprintf("Send %d: %s", a.Sends, r.describe())).Timing = timing
 
@@ -83,14 +82,14 @@ func (m *machine) endSend(r Result, source Source, timing Timing) {
 	if !a.maySend() {
 		return
 	}
+	// An answer that settled nothing leaves open whether the send executed.
+	a.Ambiguous = a.Ambiguous || r.Class == Answered
 	switch {
 	case r.Class == Refused:
 		m.stop(Rejected, FromResponse, "The provider rejected the request.")
 	case r.NoRetry:
 		m.stop(NotExecuted, FromResponse, "The provider says that a resend would change nothing.")
 	default:
-		// An answer that settled nothing leaves open whether the send executed.
-		a.Ambiguous = a.Ambiguous || r.Class == Answered
 		a.Reason, a.Step, a.Tries = Retrying, Send, a.Sends-1
 		m.backOff(maxSendBackoff, r.RetryAfter)
 	}
@@ -123,8 +122,9 @@ func (m *machine) endPrepare(r Result) {
 // owedLookupTries bounds a one-off lookup of a final attempt.
 const owedLookupTries = 6
 
-func (m *machine) endCheck(step Step, r Result) {
-	a := &m.a
+func (m *machine) endCheck(call Call, r Result) {
+	a, step := &m.a, call.Step
+	m.fresh = call.Basis == a.Basis
 	source := FromLookup
 	if step == Fence {
 		source = FromFence
@@ -134,7 +134,7 @@ func (m *machine) endCheck(step Step, r Result) {
 	if checking && !askedAgain {
 		a.Step = Lookup
 		m.backOff(maxLookupBackoff, min(r.RetryAfter, maxLookupBackoff))
-		if r.Class == Answered || !a.Open() && a.Tries >= owedLookupTries {
+		if m.fresh && r.Class == Answered || !a.Open() && a.Tries >= owedLookupTries {
 			a.LookFirst = false
 		}
 	}
@@ -148,7 +148,7 @@ func (m *machine) endCheck(step Step, r Result) {
 		m.record(EntryEvidence, source, fmt.Sprintf("The %s says: %s", step, r.Evidence.describe()))
 		m.observe(source, r.Evidence)
 	}
-	if a.Disputed {
+	if a.Disputed && m.fresh {
 		m.weighDispute(r)
 	}
 	if checking && step == Lookup && r.Class == Answered && r.Evidence.Finding == FoundNothing && m.mayFence() {

@@ -41,7 +41,10 @@ type Evidence struct {
 	Code        string      `json:"code,omitzero"`
 	Amount      money.Money `json:"amount,omitzero"`     // of the operation; zero when not stated
 	Reversals   []Reversal  `json:"reversals,omitempty"` // with FoundSucceeded; a zero At means now
-	// ReversalCurrency is the currency of Reversals where Amount is not stated.
+	// Undone are reversals whose money was given back, as after a won dispute. Each implies
+	// the reversal, and so the success, before it. A zero UndoneAt means now.
+	Undone []Reversal `json:"undone,omitempty"`
+	// ReversalCurrency is the currency of Reversals and Undone where Amount is not stated.
 	ReversalCurrency money.Currency `json:"reversal_currency,omitzero"`
 }
 

@@ -41,6 +41,7 @@ type machine struct {
 	a     Attempt
 	shown Visible // as of the current version
 	actor string
+	fresh bool // the input is a lookup or fence, and nothing was learnt while it ran
 	out   Outcome
 }
 
@@ -73,9 +74,9 @@ func (m *machine) move(status Status, reason Reason, source Source, why string) 
 	m.a.Status, m.a.Reason = status, reason
 	m.a.Basis++
 	if !m.a.Open() {
-		m.a.ResolvedBy, m.a.Stopped, m.a.Disputed, m.a.LookFirst = source, true, false, false
-		if changed {
-			m.a.ResolvedAt = m.Now
+		m.a.ResolvedBy, m.a.Stopped = source, true
+		if changed { // a failure that only gains a reason still owes its lookup
+			m.a.ResolvedAt, m.a.Disputed, m.a.LookFirst = m.Now, false, false
 		}
 	}
 	entry := m.record(EntryTransition, source, why)

@@ -2,13 +2,15 @@ package attempt
 
 import (
 	"cmp"
-	"slices"
 
 	"payonce/internal/money"
 )
 
-// disputeCause marks the case of a failed attempt for which someone claims success.
-const disputeCause = "success claimed"
+// The causes of the cases that contest a final state.
+const (
+	disputeCause    = "success claimed"
+	processingCause = "processing"
+)
 
 func (o Observe) apply(m *machine) error {
 	entries, basis := m.a.Entries, m.a.Basis
@@ -61,7 +63,7 @@ func (m *machine) observeSuccess(source Source, e Evidence) {
 	case a.Open():
 		m.adopt(e)
 		m.move(Succeeded, Confirmed, source, "The provider confirms that the money moved.")
-	case a.Status == Failed && (source == FromWebhook || source == FromReport) && m.canLookUp():
+	case a.Status == Failed && !m.fresh && m.canLookUp():
 		// The claim may be older than the failure, so the provider is asked first.
 		a.Disputed = a.Disputed || !a.hasCase(CaseConflict, disputeCause)
 		a.LookFirst, a.Step, a.StepAt, a.Tries = true, Lookup, m.Now, 0
@@ -83,23 +85,7 @@ func (m *machine) observeSuccess(source Source, e Evidence) {
 	default:
 		a.ProviderRef = cmp.Or(a.ProviderRef, e.ProviderRef)
 	}
-	for _, r := range e.Reversals {
-		m.reverse(source, r)
-	}
-}
-
-func (m *machine) reverse(source Source, r Reversal) {
-	a := &m.a
-	r.Minor = min(r.Minor, a.HeldMinor())
-	if r.Minor <= 0 || slices.ContainsFunc(a.Reversals, func(known Reversal) bool { return known.ID == r.ID }) {
-		return
-	}
-	if r.At.IsZero() {
-		r.At = m.Now
-	}
-	a.Reversals = append(a.Reversals, r)
-	a.Basis++
-	m.announce(m.record(EntryReversal, source, m.sum(r.Minor)+" came back as "+r.ID+"."), EventReversed)
+	m.observeReversals(source, e)
 }
 
 func (m *machine) observeProcessing(source Source, e Evidence) {
@@ -113,7 +99,7 @@ func (m *machine) observeProcessing(source Source, e Evidence) {
 		m.move(Pending, Processing, source, "The provider has it and will decide.")
 		m.closeCases(source, "The provider has it and will decide.", CaseUnknown)
 	case a.Reason == ByOperator && source != FromWebhook:
-		m.openCase(CaseConflict, "processing", source, "An operator marked it "+string(a.Status)+", but the provider is still processing it.")
+		m.openCase(CaseConflict, processingCause, source, "An operator marked it "+string(a.Status)+", but the provider is still processing it.")
 	}
 }
 
@@ -167,6 +153,9 @@ func (e Evidence) describe() string {
 	}
 	if len(e.Reversals) > 0 {
 		text += ", later reversed"
+	}
+	if len(e.Undone) > 0 {
+		text += ", with a reversal undone"
 	}
 	if e.ProviderRef != "" {
 		text += ", as " + e.ProviderRef

@@ -22,7 +22,7 @@ const (
 // EventType names a feed event.
 type EventType string
 
-// EventReversed is the one event type that is not a status.
+// EventReversed is the one event type that is not a status. It also announces a reversal that was undone.
 const EventReversed EventType = "payment_attempt.reversed"
 
 // Event is the type of the event that announces a status.
@@ -93,4 +93,5 @@ type Call struct {
 	Send    int           // its number, for a Send
 	Timeout time.Duration // a Send's lease is this long
 	Slack   time.Duration // how late a Send may start and still have its minimum budget
+	Basis   int           // the attempt's when it was granted, to tell an answer that evidence has overtaken
 }
