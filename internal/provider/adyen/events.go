@@ -25,10 +25,13 @@ func (it item) notice() (provider.Notice, bool) {
 		return it.reversal(it.payment(), it.statedOrAll()), done
 	case "CHARGEBACK":
 		return it.reversal(it.payment(), it.Amount.money()), done && it.Amount.Value != 0
+	case "CHARGEBACK_REVERSED":
+		return it.givenBack(), done && it.Amount.Value != 0
 	case "SECOND_CHARGEBACK":
-		// It repeats a reversal that still stands. Without originalReference the
-		// pspReference is not the dispute's, and the same sum would count twice.
-		return it.reversal(it.payment(), it.Amount.money()), done && it.Amount.Value != 0 && it.isModification()
+		// It follows a chargeback that was given back, under the same pspReference.
+		n := it.givenBack()
+		n.Evidence.Reversals = []attempt.Reversal{{ID: it.PSPReference + SecondChargeback, Minor: n.Evidence.Undone[0].Minor}}
+		return n, done && it.Amount.Value != 0
 	case "REFUND":
 		n, known := it.refund()
 		n, decided := it.outcome(n)
@@ -84,6 +87,16 @@ func (it item) reversal(n provider.Notice, sum money.Money) provider.Notice {
 	n.Evidence.Finding, n.Evidence.Code = attempt.FoundSucceeded, it.EventCode
 	n.Evidence.Reversals = []attempt.Reversal{{ID: it.PSPReference, Minor: sum.Minor}}
 	n.Evidence.ReversalCurrency = sum.Currency
+	return n
+}
+
+// SecondChargeback is added to a dispute's reference to name its second reversal.
+const SecondChargeback = "-2"
+
+// givenBack undoes the dispute's first chargeback.
+func (it item) givenBack() provider.Notice {
+	n := it.reversal(it.payment(), it.Amount.money())
+	n.Evidence.Undone, n.Evidence.Reversals = n.Evidence.Reversals, nil
 	return n
 }
 

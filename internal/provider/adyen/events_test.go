@@ -56,12 +56,6 @@ func TestEventsGiveOneMoneyStateInAnyOrderAndRepeated(t *testing.T) {
 		"two disputes": {paid, []adyentest.Event{
 			authorisation, after("CHARGEBACK", 300), event("CHARGEBACK", "M2", "P1", ours, 200),
 		}, attempt.Succeeded, 500},
-		"a won chargeback stays reversed": {paid, []adyentest.Event{
-			authorisation, after("CHARGEBACK", 300), after("CHARGEBACK_REVERSED", 300),
-		}, attempt.Succeeded, 300},
-		"a second chargeback counts once": {paid, []adyentest.Event{
-			authorisation, after("CHARGEBACK", 300), after("SECOND_CHARGEBACK", 300), event("SECOND_CHARGEBACK", "P1", "", ours, 300),
-		}, attempt.Succeeded, 300},
 		"capture failed":        {paid, []adyentest.Event{authorisation, after("CAPTURE_FAILED", 1000)}, attempt.Succeeded, 1000},
 		"expired":               {paid, []adyentest.Event{authorisation, event("EXPIRE", "P1", "", ours, 1000)}, attempt.Succeeded, 1000},
 		"cancelled with no sum": {paid, []adyentest.Event{authorisation, after("CANCELLATION", 0)}, attempt.Succeeded, 1000},
@@ -91,6 +85,27 @@ func TestEventsGiveOneMoneyStateInAnyOrderAndRepeated(t *testing.T) {
 				require.Empty(t, a.Cases, "%+v", events)
 			}
 		})
+	}
+}
+
+func TestAWonChargebackIsUndoneAndASecondOneCountsInAnyOrder(t *testing.T) {
+	named := func(code string) adyentest.Event { return event(code, "D1", "P1", string(paymentID), 1000) }
+	unnamed := func(code string) adyentest.Event { return event(code, "P1", "", string(paymentID), 1000) }
+	const first, won, second = "CHARGEBACK", "CHARGEBACK_REVERSED", "SECOND_CHARGEBACK"
+	for _, dispute := range [][]adyentest.Event{
+		{named(first), named(won)}, {named(first), named(won), named(second)},
+		{named(first), unnamed(won)}, {named(first), unnamed(won), unnamed(second)},
+		{unnamed(first), unnamed(won)}, {unnamed(first), unnamed(won), unnamed(second)},
+	} {
+		events, random := append(slices.Repeat(dispute, 2), authorisation), rand.New(rand.NewPCG(1, 2))
+		for range 40 {
+			random.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
+			a := deliver(t, unanswered(payment("token")), events...)
+			require.Equal(t, int64(1000*(3-len(dispute))), a.HeldMinor(), "%+v", events)
+			require.Len(t, a.Reversals, len(dispute)-1)
+			require.Len(t, a.Cases, 1)
+			require.Equal(t, attempt.CaseCorrection, a.Cases[0].Kind)
+		}
 	}
 }
 

@@ -66,7 +66,7 @@ func TestSpecWebhookExamplesAreRead(t *testing.T) {
 			Reversals: []attempt.Reversal{{ID: id, Minor: 1000}}, ReversalCurrency: "EUR",
 		}
 	}
-	// Every other example must say nothing about money. SECOND_CHARGEBACK's names no dispute.
+	// Every other example must say nothing about money.
 	want := map[string]attempt.Evidence{
 		"AUTHORISATION":     {Finding: attempt.FoundSucceeded, ProviderRef: own, Amount: euros(1000)},
 		"OFFER_CLOSED":      {Finding: attempt.FoundDeclined, ProviderRef: own, Code: "OFFER_CLOSED"},
@@ -80,6 +80,11 @@ func TestSpecWebhookExamplesAreRead(t *testing.T) {
 		"TECHNICAL_CANCEL":  reversal("TECHNICAL_CANCEL", "8313547924770610", "8515208516304269"),
 		"EXPIRE":            reversal("EXPIRE", own, own),
 	}
+	won := reversal("CHARGEBACK_REVERSED", own, own)
+	won.Undone, won.Reversals = won.Reversals, nil
+	lost := reversal("SECOND_CHARGEBACK", own, own+adyen.SecondChargeback)
+	lost.Undone = won.Undone
+	want[won.Code], want[lost.Code] = won, lost
 	cfg := adyentest.Config("https://adyen.invalid")
 	cfg.Account = "YOUR_MERCHANT_ACCOUNT"
 	adapter, err := adyen.New(cfg)

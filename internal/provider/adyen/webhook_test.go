@@ -154,7 +154,7 @@ func FuzzSignedEvent(f *testing.F) {
 			require.True(t, n.AttemptID != "" || n.Evidence.ProviderRef != "")
 			require.Regexp(t, `^[\w-]*$`, n.Evidence.ProviderRef)
 			require.True(t, n.Evidence.Amount.Minor >= 0 && n.Evidence.Amount.Minor <= money.MaxMinor)
-			for _, r := range n.Evidence.Reversals {
+			for _, r := range append(n.Evidence.Reversals, n.Evidence.Undone...) {
 				require.Equal(t, attempt.FoundSucceeded, n.Evidence.Finding)
 				require.True(t, r.ID != "" && r.Minor > 0 && r.Minor <= money.MaxMinor)
 			}

@@ -134,6 +134,19 @@ func TestDisputesAndBouncesArriveByWebhookAndCountOnce(t *testing.T) {
 	s.requireNoCases()
 }
 
+func TestAnInvoiceWhoseDisputeIsWonCannotBePaidAgain(t *testing.T) {
+	s := startService(t, stripetest.Options{})
+	payment := s.Await(s.Pay("inv", card, "").ID, "succeeded/confirmed")
+	_, err := s.fake.Dispute(payment.ProviderReference, payment.AmountMinor, time.Now())
+	require.NoError(t, err)
+	require.NoError(t, s.fake.WinDisputes(payment.ProviderReference, time.Now()))
+	s.deliver()
+
+	again := s.Do("POST /payment-attempts", apptest.Payment("again", "inv", card, ""))
+	require.Equal(t, "reference_paid", apptest.Expect[wire.Problem](again, http.StatusConflict).Code)
+	require.NotEmpty(t, s.Get(payment.ID).CaseID)
+}
+
 func TestOtherSoftwaresEventsOpenNoCase(t *testing.T) {
 	s := startService(t, stripetest.Options{})
 	other := rigOn(t, s.fake)

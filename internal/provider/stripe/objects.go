@@ -1,6 +1,7 @@
 package stripe
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -132,42 +133,43 @@ type dispute struct {
 	} `json:"balance_transactions"`
 }
 
-// withdrawal says whether the dispute holds the payment's money, and since when.
-// An inquiry takes none, and a won dispute has given it back.
-func (d *dispute) withdrawal() (at time.Time, withdrawn bool) {
-	var net int64
-	since := d.Created
+// movements gives the dispute's net effect on the balance, and when it took and gave back the money.
+func (d *dispute) movements() (net int64, taken, givenBack time.Time) {
+	taken = date(d.Created)
 	for _, t := range d.Transactions {
 		net += t.Amount
-		if t.Amount < 0 && t.Created > 0 {
-			since = t.Created // later than the dispute's own date if it began as an inquiry
+		if t.Amount < 0 {
+			taken = cmp.Or(date(t.Created), taken) // later than the dispute's own date if it began as an inquiry
+		} else {
+			givenBack = date(t.Created)
 		}
 	}
-	if since > 0 && since < maxUnix {
-		at = time.Unix(since, 0).UTC()
-	}
-	switch d.Status {
-	case "needs_response", "under_review", "lost":
-		return at, true
-	case "won":
-		return at, false
-	}
-	return at, net < 0
+	return net, taken, givenBack
 }
 
 const maxUnix = 253402300800 // the year 10000, which RFC 3339 cannot spell
 
-// evidence has no finding for a dispute that holds no money.
+func date(unix int64) time.Time {
+	if unix <= 0 || unix >= maxUnix {
+		return time.Time{}
+	}
+	return time.Unix(unix, 0).UTC()
+}
+
+// evidence has no finding for a dispute that takes no money, such as an inquiry.
 func (d *dispute) evidence() (attempt.Evidence, error) {
-	at, withdrawn := d.withdrawal()
-	if !withdrawn {
+	net, taken, givenBack := d.movements()
+	stated, err := d.begin("dispute")
+	e := attempt.Evidence{Finding: attempt.FoundSucceeded, ProviderRef: d.Intent, ReversalCurrency: stated.Amount.Currency}
+	reversal := attempt.Reversal{ID: d.ID, Minor: stated.Amount.Minor, At: taken}
+	switch {
+	case d.Status == "won":
+		reversal.UndoneAt = givenBack
+		e.Undone = []attempt.Reversal{reversal}
+	case d.Status == "needs_response", d.Status == "under_review", d.Status == "lost", net < 0:
+		e.Reversals = []attempt.Reversal{reversal}
+	default:
 		return attempt.Evidence{}, nil
 	}
-	e, err := d.begin("dispute")
-	return attempt.Evidence{
-		Finding:          attempt.FoundSucceeded,
-		ProviderRef:      d.Intent,
-		Reversals:        []attempt.Reversal{{ID: d.ID, Minor: e.Amount.Minor, At: at}},
-		ReversalCurrency: e.Amount.Currency,
-	}, err
+	return e, err
 }

@@ -96,10 +96,10 @@ func (a *Adapter) withDisputes(ctx context.Context, op provider.Operation, paid 
 	var err error
 	failed := list(ctx, a, op, "/v1/disputes", op.ProviderRef, func(d dispute) bool {
 		var e attempt.Evidence
-		if e, err = d.evidence(); len(e.Reversals) > 0 && e.ReversalCurrency != paid.Amount.Currency {
+		if e, err = d.evidence(); e.Finding != "" && e.ReversalCurrency != paid.Amount.Currency {
 			paid.ReversalCurrency = e.ReversalCurrency
 		}
-		paid.Reversals = append(paid.Reversals, e.Reversals...)
+		paid.Reversals, paid.Undone = append(paid.Reversals, e.Reversals...), append(paid.Undone, e.Undone...)
 		return err == nil
 	})
 	if failed != nil {

@@ -154,6 +154,13 @@ func TestDisputeIsOneReversalByWebhookAndByLookup(t *testing.T) {
 	require.Equal(t, want, r.expect(attempt.Lookup, op, attempt.FoundSucceeded).Reversals)
 	require.Equal(t, 1, paced)
 
+	want[0].UndoneAt = april.AddDate(0, 1, 0)
+	require.NoError(t, r.fake.WinDisputes(op.ProviderRef, want[0].UndoneAt))
+	require.Equal(t, want, r.lastNotice().Evidence.Undone)
+	won := r.expect(attempt.Lookup, op, attempt.FoundSucceeded)
+	require.Equal(t, want, won.Undone)
+	require.Empty(t, won.Reversals)
+
 	r.fake.Inject(stripetest.ListDisputes, stripetest.RateLimited)
 	result := r.call(attempt.Lookup, op)
 	require.Equal(t, attempt.Ambiguous, result.Class, "a success without its reversal would mislead")

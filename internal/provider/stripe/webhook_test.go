@@ -65,7 +65,6 @@ func TestEventsThatSayNothingOfOurPayments(t *testing.T) {
 		"a customer":               eventJSON(`{"id":"cus_1","object":"customer","metadata":null}`),
 		"a thin event":             []byte(`{"id":"evt_1","object":"v2.core.event","type":"v2.core.event_destination.ping"}`),
 		"an inquiry":               disputeJSON("warning_under_review", ""),
-		"a won dispute":            disputeJSON("won", `{"amount":-500},{"amount":490}`),
 		"a dispute warded off":     disputeJSON("prevented", ""),
 	} {
 		notices, err := readSigned(offline(t), body)
@@ -93,6 +92,16 @@ func TestEventsOfAnyAPIVersionAreRead(t *testing.T) {
 		require.Equal(t, ourID, notices[0].AttemptID)
 		require.Equal(t, c.want, notices[0].Evidence.Finding, "%s", c.body)
 	}
+}
+
+func TestAWonDisputeUndoesItsReversal(t *testing.T) {
+	notices, err := readSigned(offline(t), disputeJSON("won", `{"amount":-500,"created":200},{"amount":490,"created":900}`))
+	require.NoError(t, err)
+	require.Len(t, notices, 1)
+	require.Equal(t, attempt.Evidence{
+		Finding: attempt.FoundSucceeded, ProviderRef: "pi_1", ReversalCurrency: "EUR",
+		Undone: []attempt.Reversal{{ID: "dp_1", Minor: 500, At: time.Unix(200, 0).UTC(), UndoneAt: time.Unix(900, 0).UTC()}},
+	}, notices[0].Evidence)
 }
 
 func TestReversalIsDatedByTheWithdrawal(t *testing.T) {

@@ -53,6 +53,26 @@ func (s *Server) openDispute(intentID string, d *dispute) (id string, err error)
 	return id, err
 }
 
+// WinDisputes closes an intent's open disputes in the merchant's favour. The ledger keeps only the withdrawals.
+func (s *Server) WinDisputes(intentID string, at time.Time) (err error) {
+	s.change(func() {
+		in := s.intents[intentID]
+		if in == nil || len(in.disputes) == 0 {
+			err = fmt.Errorf("no disputed intent %q", intentID)
+			return
+		}
+		for _, d := range in.disputes {
+			if d.Status != "needs_response" {
+				continue
+			}
+			d.Status, d.Transactions = "won", append(d.Transactions, transaction{Amount: d.Amount, Created: at.Unix()})
+			s.emit("charge.dispute.closed", in.Metadata, encode(d))
+			s.emit("charge.dispute.funds_reinstated", in.Metadata, encode(d))
+		}
+	})
+	return err
+}
+
 func (s *Server) listDisputes(req Request) reply {
 	if in := s.intents[req.form.Get("payment_intent")]; in != nil {
 		return page(req, in.disputes)
