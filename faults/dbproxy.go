@@ -2,10 +2,13 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"net"
 	"regexp"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -29,17 +32,30 @@ func commitFinder() func([]byte) bool {
 	}
 }
 
-// committed recognises the server's CommandComplete message for a COMMIT.
-func committed(chunk []byte) bool {
-	return bytes.Contains(chunk, []byte("C\x00\x00\x00\x0bCOMMIT\x00"))
-}
-
 // dbProxy stands between the instances and PostgreSQL. It loses a COMMIT, delivers one
 // after its sender has been cut off, or loses the reply to one.
 type dbProxy struct {
 	*weather
 	database string
 	conns    sync.WaitGroup
+	ambush   atomic.Pointer[func()]
+}
+
+// atNextWrite runs fn when the server next confirms a commit of new rows, before the instance
+// hears of it. That is the worst moment for a crash: nothing later has flushed the log.
+func (p *dbProxy) atNextWrite(ctx context.Context, fn func() error) error {
+	done := make(chan error, 1)
+	p.ambush.Store(new(func() { done <- fn() }))
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	case <-time.After(patience):
+	}
+	if p.ambush.Swap(nil) == nil {
+		return <-done
+	}
+	return cmp.Or(ctx.Err(), errors.New("no commit of new rows reached the database"))
 }
 
 // serve returns once the listener is closed and ctx has ended.
@@ -64,7 +80,7 @@ func (p *dbProxy) join(ctx context.Context, client net.Conn) {
 	defer context.AfterFunc(ctx, func() { hangUp(client) })()
 	p.conns.Go(func() {
 		defer hangUp(client)
-		if p.pipe(server, client, committed) != nil {
+		if p.pipe(server, client, p.committed) != nil {
 			p.count(repliesCut)
 		}
 	})
@@ -77,6 +93,19 @@ func (p *dbProxy) join(ctx context.Context, client net.Conn) {
 		sleep(ctx, p.upTo(500*time.Millisecond))
 		_, _ = server.Write(unsent) // if this fails the COMMIT is lost, which is the other fault
 	}
+}
+
+// committed recognises the server's CommandComplete message for a COMMIT.
+func (p *dbProxy) committed(chunk []byte) bool {
+	if !bytes.Contains(chunk, []byte("C\x00\x00\x00\x0bCOMMIT\x00")) {
+		return false
+	}
+	if p.ambush.Load() != nil && bytes.Contains(chunk, []byte("INSERT 0 ")) {
+		if fn := p.ambush.Swap(nil); fn != nil {
+			(*fn)()
+		}
+	}
+	return true
 }
 
 // pipe copies until either side ends, or until it cuts at a marked chunk, which it returns.

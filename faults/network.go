@@ -45,12 +45,16 @@ func (n *network) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request := r.Clone(n.life)
 	request.Body = io.NopCloser(bytes.NewReader(body))
 	execute := func() { n.bank.ServeHTTP(httptest.NewRecorder(), request) }
-	if !n.arrive(r, key, body) {
+	struck, again := n.arrive(r, key, body)
+	if !struck {
 		n.bank.ServeHTTP(w, request)
 		return
 	}
 	n.count(callsSpoiled)
 	switch roll := n.roll(100); {
+	case again && n.roll(2) == 0: // a refusal that must not be taken for the fate of the earlier send
+		respond(w, http.StatusUnauthorized, refusal)
+		return
 	case roll < 18: // the request is lost
 	case roll < 42: // the response is lost
 		execute()
@@ -100,20 +104,21 @@ func respond(w http.ResponseWriter, status int, body string) {
 	_, _ = io.WriteString(w, body) // the caller may have been killed
 }
 
-// arrive notes a request that can move money, and reports whether a fault strikes.
-func (n *network) arrive(r *http.Request, key string, body []byte) bool {
+// arrive notes a request that can move money, and reports whether a fault strikes, and if it is the second in a row.
+func (n *network) arrive(r *http.Request, key string, body []byte) (struck, again bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	path := r.URL.Path
 	if r.Method != http.MethodPost ||
 		!strings.HasSuffix(path, "/payments") && !strings.HasSuffix(path, "/refunds") && !strings.HasSuffix(path, "/confirm") {
-		return n.strikes(callsPerMille)
+		return n.strikes(callsPerMille), false
 	}
 	id := key[:min(len(key), attemptIDLength)]
 	expires, _ := time.Parse(time.RFC3339, r.Header.Get("Request-Deadline")) // zero where the protocol has none
 	n.sends[id] = append(n.sends[id], check.Send{Request: key + " " + string(body), Arrived: time.Now(), Expires: expires})
-	n.unlucky[id] = n.strikes(callsPerMille) || n.unlucky[id] && n.strikes(repeatsPerMille)
-	return n.unlucky[id]
+	again = n.unlucky[id] && n.strikes(repeatsPerMille)
+	n.unlucky[id] = again || n.strikes(callsPerMille)
+	return n.unlucky[id], again
 }
 
 // webhook loses, repeats or delays a delivery. One that is not lost is retried until it gets a 2xx.

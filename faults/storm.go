@@ -88,7 +88,7 @@ func (w *world) plan() (plan []func(context.Context) error) {
 		crashing.Lock()
 		defer crashing.Unlock()
 		w.count(crashes)
-		if err := w.database.Crash(); err != nil {
+		if err := w.proxy.atNextWrite(ctx, w.database.Crash); err != nil {
 			return err
 		}
 		return w.database.Restart(ctx)

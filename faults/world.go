@@ -35,6 +35,7 @@ type world struct {
 	seed     uint64
 	dir      string
 	database *postgres.Server
+	proxy    *dbProxy
 	fleet    *fleet
 	banks    []*bank
 	witness  *witness
@@ -99,8 +100,8 @@ func (w *world) startDatabase(ctx context.Context) error {
 		return err
 	}
 	w.onExit(listener.Close)
-	proxy := &dbProxy{weather: w.weather, database: address.String()}
-	w.running.Go(func() { proxy.serve(ctx, listener) })
+	w.proxy = &dbProxy{weather: w.weather, database: address.String()}
+	w.running.Go(func() { w.proxy.serve(ctx, listener) })
 
 	proxied, err := url.Parse(w.database.URL())
 	if err != nil {
