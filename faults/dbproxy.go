@@ -39,6 +39,7 @@ type dbProxy struct {
 	database string
 	conns    sync.WaitGroup
 	ambush   atomic.Pointer[func()]
+	still    sync.Mutex // held during an ambush, so that no further commit reaches the server
 }
 
 // atNextWrite runs fn when the server next confirms a commit of new rows, before the instance
@@ -102,6 +103,8 @@ func (p *dbProxy) committed(chunk []byte) bool {
 	}
 	if p.ambush.Load() != nil && bytes.Contains(chunk, []byte("INSERT 0 ")) {
 		if fn := p.ambush.Swap(nil); fn != nil {
+			p.still.Lock()
+			defer p.still.Unlock()
 			(*fn)()
 		}
 	}
@@ -119,10 +122,16 @@ func (p *dbProxy) pipe(from, to net.Conn, marked func([]byte) bool) []byte {
 		if marked(buffer[:n]) && p.strikes(commitCutsPerMille) {
 			return buffer[:n]
 		}
+		p.awaitAmbush()
 		if _, err := to.Write(buffer[:n]); err != nil {
 			return nil
 		}
 	}
+}
+
+func (p *dbProxy) awaitAmbush() {
+	p.still.Lock()
+	defer p.still.Unlock()
 }
 
 // hangUp may be called more than once, so its error means nothing.

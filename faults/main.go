@@ -36,7 +36,7 @@ func main() {
 	flag.IntVar(&o.rate, "rate", 400, "invoices a second for each seed, at most")
 	flag.IntVar(&o.kills, "kills", 6, "times that an instance gets SIGKILL, for each seed")
 	flag.IntVar(&o.freezes, "freezes", 2, "times that an instance is stopped past its leases, for each seed")
-	flag.IntVar(&o.crashes, "crashes", 1, "PostgreSQL crashes for each seed")
+	flag.IntVar(&o.crashes, "crashes", 3, "PostgreSQL crashes for each seed")
 	flag.DurationVar(&o.heal, "heal", 2*time.Minute, "how long the healed phase may take")
 	flag.BoolVar(&o.keep, "keep", false, "keep the logs of seeds that pass, too")
 	flag.Parse()

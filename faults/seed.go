@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"slices"
 	"sync"
 	"time"
 
@@ -75,31 +74,46 @@ func (w *world) providers() map[string]check.Provider {
 	return providers
 }
 
-// converge waits until every delivery is made and no attempt should still change.
-// At the time limit it just ends, and the checker names what is left.
+// converge waits until every delivery is made and no attempt should still change. What is stuck
+// at the time limit is a violation now, before a report can resolve it and so hide it.
 func (w *world) converge(ctx context.Context) error {
-	for limit := time.Now().Add(w.heal); time.Now().Before(limit) && sleep(ctx, 500*time.Millisecond); {
-		if w.settle(); w.pending.Load() > 0 {
+	for limit := time.Now().Add(w.heal); sleep(ctx, 500*time.Millisecond); {
+		overdue := time.Now().After(limit)
+		if w.settle(); w.pending.Load() > 0 && !overdue {
 			continue
 		}
-		var open []check.Attempt
-		for _, status := range []string{check.Pending, check.Unknown} {
-			attempts, err := list[check.Attempt](ctx, w.fleet, w.clientToken, "/payment-attempts", "&status="+status)
-			if err != nil {
-				return err
-			}
-			open = append(open, attempts...)
+		stuck, err := w.stuck(ctx)
+		if err != nil {
+			return err
 		}
-		providers := w.providers()
-		stuck := slices.ContainsFunc(open, func(a check.Attempt) bool {
-			_, stuck := providers[a.Provider].Stuck(&a)
-			return stuck
-		})
-		if w.settle(); !stuck && w.pending.Load() == 0 {
+		w.settle()
+		if n := w.pending.Load(); n > 0 {
+			stuck = append(stuck, check.Violation{Promise: "P8", Detail: fmt.Sprintf("%d webhooks or late calls are still under way", n)})
+		}
+		if len(stuck) == 0 || overdue {
+			w.witness.note(func(run *check.Run) { run.Complaints = append(run.Complaints, stuck...) })
 			break
 		}
 	}
 	return ctx.Err()
+}
+
+func (w *world) stuck(ctx context.Context) (found []check.Violation, err error) {
+	var open []check.Attempt
+	for _, status := range []string{check.Pending, check.Unknown} {
+		attempts, err := list[check.Attempt](ctx, w.fleet, w.clientToken, "/payment-attempts", "&status="+status)
+		if err != nil {
+			return nil, err
+		}
+		open = append(open, attempts...)
+	}
+	providers := w.providers()
+	for _, a := range open {
+		if v, stuck := providers[a.Provider].Stuck(&a); stuck {
+			found = append(found, v)
+		}
+	}
+	return found, nil
 }
 
 // uploadReports gives payonce the one way left to learn from a provider with no lookup.

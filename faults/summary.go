@@ -50,7 +50,7 @@ func (s *summary) add(w *world, took phases) bool {
 	shown := map[string]int{}
 	for _, v := range violations {
 		s.broken[v.Promise]++
-		line := fmt.Sprintf("%s %s %s: %s\n", v.Promise, run.Final[v.AttemptID].Provider, v.AttemptID, v.Detail)
+		line := strings.Join(strings.Fields(v.Promise+" "+run.Final[v.AttemptID].Provider+" "+v.AttemptID), " ") + ": " + v.Detail + "\n"
 		if shown[v.Promise]++; shown[v.Promise] <= shownPerPromise {
 			fmt.Print("  ", line)
 		}

@@ -110,7 +110,9 @@ func (j *judge) sightings() {
 			j.broke("P7", a.ID, "version %d was shown as both %s and %s", a.Version, earlier, state)
 		}
 		states[version{a.ID, a.Version}] = state
-		switch final := j.Final[a.ID]; {
+		switch final, kept := j.Final[a.ID]; {
+		case !kept:
+			j.broke("P2", a.ID, "it was shown and is gone")
 		case a.Version > final.Version:
 			j.broke("P2", a.ID, "a version was shown that is later than its last, %d", final.Version)
 		case !a.Open() && a.Status != final.Status:
