@@ -873,6 +873,7 @@ components:
         amount: {type: string, description: Major units.}
         amount_minor: {type: integer, format: int64, description: Minor units.}
         at: {type: string, format: date-time, description: The date to book it under.}
+        undone_at: {type: string, format: date-time, description: "When the money was given back, as after a won dispute. The reversal no longer counts."}
     HistoryEntry:
       type: object
       description: One thing that happened to an attempt. `status` and `reason` are those after it.

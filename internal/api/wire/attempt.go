@@ -54,7 +54,7 @@ func FromAttempt(a *attempt.Attempt) Attempt {
 	}
 	for _, r := range a.Reversals {
 		sum := money.Money{Minor: r.Minor, Currency: a.Amount.Currency}
-		out.Reversals = append(out.Reversals, Reversal{ID: r.ID, Amount: sum.Decimal(), AmountMinor: r.Minor, At: r.At.UTC()})
+		out.Reversals = append(out.Reversals, Reversal{ID: r.ID, Amount: sum.Decimal(), AmountMinor: r.Minor, At: r.At.UTC(), UndoneAt: r.UndoneAt.UTC()})
 	}
 	return out
 }

@@ -1156,6 +1156,9 @@ type Reversal struct {
 
 	// ID Unique within the attempt.
 	ID string `json:"id"`
+
+	// UndoneAt When the money was given back, as after a won dispute. The reversal no longer counts.
+	UndoneAt time.Time `json:"undone_at,omitempty,omitzero"`
 }
 
 // Run defines model for Run.
