@@ -40,7 +40,7 @@ func BenchmarkAdapters(b *testing.B) {
 					items[i] = apptest.Payment(key, key, "pm_1", `,"customer":"cus_1"`)
 				}
 				run := apptest.Expect[wire.AcceptedRun](erp.Do("POST /payment-runs", `{"items":[`+strings.Join(items, ",")+`]}`, "Idempotency-Key: "+strconv.Itoa(runs)), http.StatusAccepted)
-				require.Nil(b, run.Items[0].Problem)
+				require.Zero(b, run.Items[0].Problem)
 				apptest.Until(b, func() (bool, string) {
 					pending := apptest.Expect[wire.AttemptList](erp.Do("GET /payment-attempts?status=pending&limit=1", ""), http.StatusOK)
 					return len(pending.Data) == 0, "attempts are still pending"
