@@ -43,7 +43,7 @@ func toneOf(code any) tone {
 // meaning says what an attempt's state means for the money.
 func meaning(a attempt.Attempt) string {
 	switch {
-	case a.Status == attempt.Succeeded && len(a.Reversals) > 0:
+	case a.Status == attempt.Succeeded && a.ReversedMinor() > 0:
 		return "The money moved, and " + amountOf(a.ReversedMinor(), a.Amount.Currency) + " came back afterwards."
 	case a.Status == attempt.Succeeded && a.Reason == attempt.ByOperator:
 		return "Operators ruled that the money moved. The provider’s final word can overrule them."

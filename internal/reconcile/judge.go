@@ -1,12 +1,14 @@
 package reconcile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"payonce/internal/attempt"
 	"payonce/internal/money"
+	"payonce/internal/provider/adyen"
 	"payonce/internal/reconcile/report"
 )
 
@@ -45,8 +47,14 @@ func (a *ours) evidence(row *report.Row) attempt.Evidence {
 	}
 	amount := a.stated(row)
 	switch {
-	case row.Sequel == report.Restored, a.neverBooked(row), row.Sequel == report.Reversed && amount.Currency == "":
+	case a.neverBooked(row), disputed(row) && amount.Currency == "":
 		return attempt.Evidence{}
+	case row.Sequel == report.Restored || row.Sequel == report.ReversedAgain:
+		id := cmp.Or(a.reversal(row.ReversalID).ID, row.ReversalID)
+		e.ReversalCurrency, e.Undone = amount.Currency, []attempt.Reversal{{ID: id, Minor: amount.Minor, At: row.At, UndoneAt: row.At}}
+		if row.Sequel == report.ReversedAgain {
+			e.Reversals = []attempt.Reversal{{ID: id + adyen.SecondChargeback, Minor: amount.Minor, At: row.At}}
+		}
 	case row.Sequel == report.Reversed:
 		if e.ReversalCurrency = amount.Currency; !a.hasReversal(row.ReversalID) {
 			e.Reversals = []attempt.Reversal{{ID: row.ReversalID, Minor: amount.Minor, At: row.At}}
@@ -100,11 +108,9 @@ func (j *job) judge(row *report.Row, a *ours) (Class, string) {
 
 func (a *ours) judgeSequel(row *report.Row, amount money.Money) (Class, string) {
 	switch {
-	case row.Sequel == report.Restored:
-		return Mismatched, "The provider gave a reversal back. The attempt still shows it as reversed, so book this by hand."
-	case a.neverBooked(row), a.hasReversal(row.ReversalID), a.status == attempt.Succeeded && a.heldMinor() == 0 && !a.otherRef(row):
+	case a.shows(row):
 		return Matched, ""
-	case row.Sequel == report.Reversed && amount.Currency == "":
+	case disputed(row) && amount.Currency == "":
 		return Mismatched, "The reversal is stated only in the settlement currency, so it was not applied. Export the customer-facing amount and currency too."
 	}
 	return Mismatched, fmt.Sprintf("The report shows a reversal that the attempt, which is %s (%s) for %s, does not have.", a.status, a.reason, a.amount)
@@ -119,9 +125,33 @@ func (a *ours) otherRef(row *report.Row) bool {
 	return a.ref != "" && row.ProviderRef != "" && !sameID(row.ProviderRef, a.ref)
 }
 
-func (a *ours) hasReversal(id string) bool {
-	return slices.ContainsFunc(a.reversals, func(r attempt.Reversal) bool { return sameID(id, r.ID) })
+// disputed reports whether the row names a reversal, with a sum of its own.
+func disputed(row *report.Row) bool {
+	return row.Sequel == report.Reversed || row.Sequel == report.Restored || row.Sequel == report.ReversedAgain
 }
+
+// shows reports whether the attempt already reflects the row's sequel.
+func (a *ours) shows(row *report.Row) bool {
+	known := a.reversal(row.ReversalID)
+	switch row.Sequel {
+	case report.Restored:
+		return !known.UndoneAt.IsZero()
+	case report.ReversedAgain:
+		return a.hasReversal(known.ID + adyen.SecondChargeback)
+	default:
+		return a.neverBooked(row) || known.ID != "" || a.status == attempt.Succeeded && a.heldMinor() == 0 && !a.otherRef(row)
+	}
+}
+
+// reversal is the zero Reversal if the attempt has none with this id.
+func (a *ours) reversal(id string) attempt.Reversal {
+	if i := slices.IndexFunc(a.reversals, func(r attempt.Reversal) bool { return sameID(id, r.ID) }); i >= 0 {
+		return a.reversals[i]
+	}
+	return attempt.Reversal{}
+}
+
+func (a *ours) hasReversal(id string) bool { return a.reversal(id).ID != "" }
 
 func (a *ours) heldMinor() int64 {
 	whole := attempt.Attempt{Terms: attempt.Terms{Amount: a.amount}, Visible: attempt.Visible{Status: a.status, Reversals: a.reversals}}

@@ -215,9 +215,11 @@ func TestAReturnIsDatedByItsRowAndCountsOnceWithItsWebhook(t *testing.T) {
 		"dispute,du_2,ref_a,,,eur,-3.00,15.00,-18.00,,,,2026-04-04 09:00:00",
 		"dispute_reversal,du_1,ref_a,,,eur,3.00")
 	webhook("du_2")
-	require.Equal(t, []Class{Matched, Matched, Mismatched}, b.classes(r))
+	require.Equal(t, []Class{Matched, Matched, Matched}, b.classes(r))
 	reversals := b.get(id).Reversals
 	require.Len(t, reversals, 2)
+	require.NotZero(t, reversals[0].UndoneAt, "the won dispute no longer counts")
+	require.Equal(t, []string{"correction"}, b.openCases())
 	require.Equal(t, attempt.Reversal{ID: "du_2", Minor: 300, At: time.Date(2026, 4, 4, 9, 0, 0, 0, time.UTC)}, reversals[1])
 }
 

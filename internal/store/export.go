@@ -32,12 +32,13 @@ const (
 			SELECT * FROM settlements s WHERE s.tenant_id = a.tenant_id AND s.attempt_no = a.no LIMIT 1) s ON true
 		WHERE a.tenant_id = $1 AND a.created_at < $2 AND (a.created_at, a.no) > ($3, $4)
 		ORDER BY a.created_at, a.no LIMIT $5`
-	exportReversals = `SELECT a.no, a.kind || '_reversal', r.at, a.id, r.id, a.key, a.reference, 'reversed', '', r.amount_minor, a.currency,
+	exportReversals = `SELECT a.no, a.kind || '_reversal' || e.suffix, e.at, a.id, r.id || e.suffix, a.key, a.reference, e.status, '', r.amount_minor, a.currency,
 			a.provider, a.provider_reference, a.payment_id, a.run_id, NULL::timestamptz,
 			NULL::bigint, NULL::bigint, '', '', a.description
-		FROM attempts a, jsonb_to_recordset(a.reversals) r (id text, amount_minor bigint, at timestamptz)
-		WHERE a.tenant_id = $1 AND a.reversals IS NOT NULL AND r.at >= $2 AND r.at < $3 AND a.no >= $4 AND (a.no, r.id) > ($4, $5)
-		ORDER BY a.no, r.id LIMIT $6`
+		FROM attempts a, jsonb_to_recordset(a.reversals) r (id text, amount_minor bigint, at timestamptz, undone_at timestamptz),
+			LATERAL (VALUES ('', r.at, 'reversed'), ('_undone', r.undone_at, 'undone')) e (suffix, at, status)
+		WHERE a.tenant_id = $1 AND a.reversals IS NOT NULL AND e.at >= $2 AND e.at < $3 AND a.no >= $4 AND (a.no, r.id || e.suffix) > ($4, $5)
+		ORDER BY a.no, r.id || e.suffix LIMIT $6`
 )
 
 type exportRow struct {

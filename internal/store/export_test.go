@@ -57,6 +57,23 @@ func TestReturnInAprilLeavesMarchsExportUnchanged(t *testing.T) {
 	d.pay("again", func(r *attempt.Request) { r.Reference = "INV-=1+1" })
 }
 
+func TestAWonDisputeIsExportedInItsOwnMonth(t *testing.T) {
+	d := newDesk(t)
+	id := d.pay("a")
+	dispute := attempt.Reversal{ID: "du_1", Minor: 300, At: time.Date(2026, 4, 4, 9, 0, 0, 0, time.UTC)}
+	d.succeed(id, dispute)
+	april := d.export("2026-04-01", "2026-04-30")
+	dispute.UndoneAt = dispute.At.AddDate(0, 1, 0)
+	won := attempt.Evidence{Finding: attempt.FoundSucceeded, Undone: []attempt.Reversal{dispute}}
+	_, err := d.Apply(t.Context(), d.erp.Tenant, id, attempt.Observe{Source: attempt.FromWebhook, Evidence: won})
+	require.NoError(t, err)
+
+	require.Equal(t, april, d.export("2026-04-01", "2026-04-30"))
+	may := d.export("2026-05-01", "2026-05-31")
+	require.Len(t, may, 1)
+	require.Subset(t, may[0], map[string]string{"type": "payment_reversal_undone", "reversal_id": "du_1_undone", "date": "2026-05-04", "amount": "3.00"})
+}
+
 func TestExportGivesEachRowOnceAcrossPages(t *testing.T) {
 	d := newDesk(t)
 	_, err := d.AcceptRun(t.Context(), d.erp, "run", d.runItems(2001))

@@ -110,6 +110,10 @@ func (p *Pool) newGate(t *store.Tenant, account *provider.Account) *gate {
 
 // Run works until ctx ends. It then lets calls in flight finish, and records their results.
 func (p *Pool) Run(ctx context.Context) error {
+	// Before the first call, so that a restart does not ignore a 429.
+	if err := p.followHolds(ctx); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("read the providers' holds: %w", err)
+	}
 	if err := p.river.Start(context.WithoutCancel(ctx)); err != nil {
 		return fmt.Errorf("start River: %w", err)
 	}

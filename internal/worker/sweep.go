@@ -57,8 +57,8 @@ func drain(sweep func(context.Context) (more bool, err error)) func(context.Cont
 	}
 }
 
-// followOthers learns of the jobs, pauses and 429s of other instances.
-func (p *Pool) followOthers(ctx context.Context) error {
+// followHolds learns of pauses, and of other instances' 429s.
+func (p *Pool) followHolds(ctx context.Context) error {
 	holds, err := p.Store.Holds(ctx)
 	if err != nil {
 		return err
@@ -74,6 +74,14 @@ func (p *Pool) followOthers(ctx context.Context) error {
 			g.block(hold.BlockedFor)
 		}
 		g.setPaused(hold.Paused)
+	}
+	return nil
+}
+
+// followOthers also finds the jobs that other instances have inserted.
+func (p *Pool) followOthers(ctx context.Context) error {
+	if err := p.followHolds(ctx); err != nil {
+		return err
 	}
 	waiting, err := p.Store.WaitingQueues(ctx)
 	for _, name := range waiting {

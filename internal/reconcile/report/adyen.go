@@ -55,10 +55,12 @@ func readAdyen(c *cells) Row {
 		row.Sequel = Voided
 	case "capturefailed", "settledreversed":
 		row.Sequel = Undone
-	case "chargeback", "secondchargeback", "chargebackexternally", "chargebackexternallywithinfo":
+	case "secondchargeback":
+		row.Sequel, row.ReversalID, row.Amount = ReversedAgain, c.reversalID(fSource), adyenGross(c)
+	case "chargeback", "chargebackexternally", "chargebackexternallywithinfo":
 		row.Sequel, row.ReversalID, row.Amount = Reversed, c.reversalID(fSource), adyenGross(c)
 	case "chargebackreversed", "chargebackreversedexternallywithinfo":
-		row.Sequel, row.Amount = Restored, adyenGross(c)
+		row.Sequel, row.ReversalID, row.Amount = Restored, c.reversalID(fSource), adyenGross(c)
 	case "sentforrefund":
 		row = refund()
 		row.Amount = adyenGross(c)

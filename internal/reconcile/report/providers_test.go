@@ -67,7 +67,7 @@ func TestEachLayoutGivesItsRows(t *testing.T) {
 			{Subject: Refund, AttemptID: idB, ProviderRef: "re_1", Finding: yes, Proof: Unsure, Amount: eur(500), Settlement: Settlement{eur(0), eur(-500), "po_1"}},
 			{Subject: Refund, ProviderRef: "re_1", Finding: attempt.FoundBounced, Amount: eur(500)},
 			{Subject: Payment, ProviderRef: "pi_3", Finding: yes, Sequel: Reversed, ReversalID: "du_1", Amount: eur(300)},
-			{Subject: Payment, ProviderRef: "pi_3", Finding: yes, Sequel: Restored, Amount: eur(300)},
+			{Subject: Payment, ProviderRef: "pi_3", Finding: yes, Sequel: Restored, ReversalID: "du_1", Amount: eur(300)},
 			{Subject: Fee, Amount: eur(-50)},
 			{Subject: Payout, ProviderRef: "po_1", Amount: eur(-900)},
 		}},

@@ -86,11 +86,12 @@ type Sequel int
 
 // The sequels.
 const (
-	NoSequel Sequel = iota
-	Reversed        // Amount came back
-	Undone          // all of it came back
-	Voided          // all of it came back, unless the provider had declined it anyway
-	Restored        // a reversal was itself reversed
+	NoSequel      Sequel = iota
+	Reversed             // Amount came back
+	Undone               // all of it came back
+	Voided               // all of it came back, unless the provider had declined it anyway
+	Restored             // a reversal was itself reversed
+	ReversedAgain        // a reversal that had been restored was made again, under the same id
 )
 
 // Row is one line of a report.

@@ -91,7 +91,7 @@ func readStripeTransaction(c *cells) Row {
 		case gross.Minor == 0:
 			return Row{Subject: Fee, ProviderRef: source, Amount: c.shown(fNet, fCurrency)}
 		case kind == "disputereversal" || kind != "dispute" && gross.Minor > 0:
-			row.Sequel = Restored
+			row.Sequel, row.ReversalID = Restored, c.reversalID(fSource)
 		default:
 			row.Sequel, row.ReversalID = Reversed, c.reversalID(fSource)
 		}
