@@ -114,7 +114,7 @@ func (p *dbProxy) committed(chunk []byte) bool {
 // pipe copies until either side ends, or until it cuts at a marked chunk, which it returns.
 func (p *dbProxy) pipe(from, to net.Conn, marked func([]byte) bool) []byte {
 	buffer := make([]byte, 64<<10)
-	for {
+	for first := true; ; first = false {
 		n, err := from.Read(buffer)
 		if err != nil {
 			return nil
@@ -122,7 +122,9 @@ func (p *dbProxy) pipe(from, to net.Conn, marked func([]byte) bool) []byte {
 		if marked(buffer[:n]) && p.strikes(commitCutsPerMille) {
 			return buffer[:n]
 		}
-		p.awaitAmbush()
+		if !first { // a dying server waits a minute for the greeting of a connection that it has accepted
+			p.awaitAmbush()
+		}
 		if _, err := to.Write(buffer[:n]); err != nil {
 			return nil
 		}
