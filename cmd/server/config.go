@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 )
@@ -32,6 +31,6 @@ func (c *configCheckCmd) Run() error {
 			lines = append(lines, "  notify "+endpoint.Name)
 		}
 	}
-	_, err = fmt.Fprintln(os.Stdout, strings.Join(lines, "\n"))
+	_, err = fmt.Println(strings.Join(lines, "\n"))
 	return err
 }

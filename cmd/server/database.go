@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"payonce/internal/store"
 )
 
@@ -13,17 +15,26 @@ type schemaFlags struct {
 	Config string `hidden:""`
 }
 
+func (f schemaFlags) migrated(ctx context.Context) (*pgxpool.Pool, error) {
+	pool, _, err := store.Connect(ctx, f.DatabaseURL)
+	if err != nil {
+		return nil, err
+	}
+	if err := store.Migrate(ctx, pool); err != nil {
+		pool.Close()
+		return nil, err
+	}
+	return pool, nil
+}
+
 type migrateCmd struct{ schemaFlags }
 
 func (c *migrateCmd) Run(ctx context.Context) error {
-	pool, _, err := store.Connect(ctx, c.DatabaseURL)
+	pool, err := c.migrated(ctx)
 	if err != nil {
 		return err
 	}
 	defer pool.Close()
-	if err := store.Migrate(ctx, pool); err != nil {
-		return err
-	}
 	_, err = fmt.Println("The schema is up to date.")
 	return err
 }
@@ -31,14 +42,11 @@ func (c *migrateCmd) Run(ctx context.Context) error {
 type recoverCmd struct{ schemaFlags }
 
 func (c *recoverCmd) Run(ctx context.Context) error {
-	pool, _, err := store.Connect(ctx, c.DatabaseURL)
+	pool, err := c.migrated(ctx)
 	if err != nil {
 		return err
 	}
 	defer pool.Close()
-	if err := store.Migrate(ctx, pool); err != nil {
-		return err
-	}
 	if err := store.Recover(ctx, pool); err != nil {
 		return err
 	}

@@ -36,7 +36,9 @@ func main() {
 	// The first signal asks for a graceful stop. A second then ends the process.
 	context.AfterFunc(ctx, stop)
 
-	spaceCollections()
+	// The ballast makes the collector wait for this much more garbage. Our live heap is a few megabytes, so
+	// it would otherwise run many times a second under load. The pages are never touched, and so never resident.
+	ballast := make([]byte, 32<<20)
 
 	var args cli
 	command := kong.Parse(&args,
