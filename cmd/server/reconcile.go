@@ -10,9 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -39,7 +37,6 @@ type reconcileCmd struct {
 const (
 	reconcilePoll     = 200 * time.Millisecond
 	reconcilePatience = time.Minute // for a server that is restarting
-	reconcileShown    = 20
 )
 
 // Run fails if the report could not be reconciled. Findings are not failures.
@@ -61,10 +58,10 @@ func (c *reconcileCmd) run(ctx context.Context, out, progress io.Writer) error {
 	}
 	if c.JSON {
 		err = json.MarshalWrite(out, r, jsontext.Multiline(true), json.Deterministic(true))
-	} else if string(r.Status) == string(reconcile.Done) {
+	} else if r.Status == wire.ReconciliationStatusDone {
 		err = printReconciliation(out, &r)
 	}
-	if err == nil && string(r.Status) == string(reconcile.Failed) {
+	if err == nil && r.Status == wire.ReconciliationStatusFailed {
 		return fmt.Errorf("%s: %s", c.File, printable(r.Error))
 	}
 	return err
@@ -111,7 +108,7 @@ func (c *reconcileCmd) follow(ctx context.Context, id string, progress io.Writer
 		r, err := c.call(pollCtx, http.MethodGet, "/reconciliations/"+url.PathEscape(id), nil)
 		cancel()
 		switch {
-		case err == nil && string(r.Status) != string(reconcile.Running):
+		case err == nil && r.Status != wire.ReconciliationStatusRunning:
 			return r, nil
 		case err == nil:
 			heard = time.Now()
@@ -165,42 +162,4 @@ func (c *reconcileCmd) call(ctx context.Context, method, path string, body io.Re
 		err = fmt.Errorf("%w: %w", errRefused, err)
 	}
 	return r, err
-}
-
-func printReconciliation(out io.Writer, r *wire.Reconciliation) error {
-	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %d rows (%s), %d attempts resolved\n\n", r.ID, r.Progress.RowsTotal, r.Format, r.Resolved)
-	for _, class := range reconcile.Classes {
-		fmt.Fprintf(&text, "  %s\t%d\n", class, r.Counts[string(class)])
-	}
-	text.WriteString("\n")
-	shown := 0
-	for _, f := range r.Findings {
-		if class := reconcile.Class(f.Class); shown == reconcileShown || class != reconcile.Mismatched && class != reconcile.Unreadable && class != reconcile.OursOnly {
-			break
-		}
-		shown++
-		row := ""
-		if f.Row > 0 {
-			row = fmt.Sprint("row ", f.Row)
-		}
-		fmt.Fprintf(&text, "  %s\t%s\t%s\t%s\n", f.Class, row, f.AttemptID, printable(f.Detail))
-	}
-	for _, warning := range r.Warnings {
-		fmt.Fprintf(&text, "Warning: %s\n", printable(warning))
-	}
-	fmt.Fprintf(&text, "All findings: GET /reconciliations/%s/findings\n", r.ID)
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	_, err := io.WriteString(table, text.String())
-	return errors.Join(err, table.Flush())
-}
-
-// printable keeps a report's text from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

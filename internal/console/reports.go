@@ -25,8 +25,13 @@ type reportSummary struct{ reconcile.Reconciliation }
 func (r reportSummary) Matched() int { return r.Counts[reconcile.Matched] }
 
 // Pressing counts the findings that a person should read.
-func (r reportSummary) Pressing() int {
-	return r.Counts[reconcile.Mismatched] + r.Counts[reconcile.Unreadable] + r.Counts[reconcile.OursOnly]
+func (r reportSummary) Pressing() (total int) {
+	for class, n := range r.Counts {
+		if class.Pressing() {
+			total += n
+		}
+	}
+	return total
 }
 
 type reportList struct {

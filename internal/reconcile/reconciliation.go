@@ -48,6 +48,9 @@ const (
 // Classes lists the classes, the most pressing first. It is stored format: never reorder.
 var Classes = [...]Class{Mismatched, Unreadable, OursOnly, ProviderOnly, Matched, Fee, Payout, Other}
 
+// Pressing reports whether a person should read the findings of this class.
+func (c Class) Pressing() bool { return c == Mismatched || c == Unreadable || c == OursOnly }
+
 // Reconciliation is one uploaded report and what has been made of it.
 type Reconciliation struct {
 	ID         string
