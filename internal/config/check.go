@@ -25,9 +25,6 @@ const (
 // safeName needs no escaping in a URL path, a metric's label or a log line.
 var safeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$`)
 
-// keyWindows are how long these providers promise to remember an idempotency key.
-var keyWindows = map[ProviderType]time.Duration{Stripe: day, Adyen: 7 * day}
-
 var eventTypes = []attempt.EventType{
 	attempt.Pending.Event(), attempt.Succeeded.Event(), attempt.Failed.Event(), attempt.Unknown.Event(), attempt.EventReversed,
 }
@@ -55,7 +52,7 @@ func (d *decoder) checkTenant(path string, t *Tenant) {
 		d.checkProvider(at, &p)
 		d.checkLimits(at, &p)
 		t.Providers[name] = p
-		needed = max(needed, p.ProcessingLimit, keyWindows[p.Type])
+		needed = max(needed, p.ProcessingLimit, p.Type.KeyWindow())
 		if p.KeyWindow != nil {
 			needed = max(needed, *p.KeyWindow)
 		}
@@ -119,7 +116,7 @@ func (d *decoder) checkLimits(path string, p *Provider) {
 	limit(d, path+".breaker_failures", p.BreakerFailures, 10, 0, 1_000_000)
 	if p.KeyWindow != nil {
 		// A longer window than the provider's own would let a resend charge twice.
-		limit(d, path+".key_window", p.KeyWindow, 0, 0, cmp.Or(keyWindows[p.Type], 10*maxPeriod))
+		limit(d, path+".key_window", p.KeyWindow, 0, 0, cmp.Or(p.Type.KeyWindow(), 10*maxPeriod))
 	}
 	if p.RateLimit != nil && *p.RateLimit != 0 {
 		limit(d, path+".rate_limit", p.RateLimit, 0, 0.001, 100_000)

@@ -30,6 +30,19 @@ const (
 	Adyen  ProviderType = "adyen"
 )
 
+// KeyWindow is how long the provider promises to remember an idempotency key.
+// It is zero for HTTP, where only the config can say.
+func (t ProviderType) KeyWindow() time.Duration {
+	switch t {
+	case Stripe:
+		return day // it may then prune the key, and run it as new
+	case Adyen:
+		return 7 * day // the least that any edition of its documentation promises
+	default:
+		return 0
+	}
+}
+
 // Provider is one account at a payment provider.
 type Provider struct {
 	Type            ProviderType   `yaml:"type"`

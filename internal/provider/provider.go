@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"payonce/internal/attempt"
+	"payonce/internal/config"
 	"payonce/internal/money"
 )
 
@@ -33,6 +34,17 @@ type Traits struct {
 	KeyWindow       time.Duration
 	RateLimit       float64 // calls a second; zero for none
 	WebhookReply    string  // the body of our 200, where the provider expects one
+}
+
+// With applies the config's overrides to an adapter's own traits.
+func (t Traits) With(cfg config.Provider) Traits {
+	if cfg.KeyWindow != nil {
+		t.KeyWindow = *cfg.KeyWindow
+	}
+	if cfg.RateLimit != nil {
+		t.RateLimit = *cfg.RateLimit
+	}
+	return t
 }
 
 // Order is a payment or refund to encode.

@@ -14,7 +14,6 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -26,8 +25,6 @@ import (
 const (
 	version = "/v72"
 	testURL = "https://checkout-test.adyen.com"
-	// keyWindow is the least that any edition of Adyen's documentation promises.
-	keyWindow = 7 * 24 * time.Hour
 )
 
 var versioned = regexp.MustCompile(`/v\d+$`)
@@ -61,7 +58,7 @@ func New(cfg config.Provider) (*Adapter, error) {
 		base:    base,
 		account: cfg.Account,
 		apiKey:  cfg.Token,
-		traits:  provider.Traits{KeyWindow: keyWindow, WebhookReply: "[accepted]"},
+		traits:  provider.Traits{KeyWindow: config.Adyen.KeyWindow(), WebhookReply: "[accepted]"}.With(cfg),
 	}
 	for i, secret := range cfg.WebhookSecrets {
 		key, err := hex.DecodeString(string(secret))
@@ -69,12 +66,6 @@ func New(cfg config.Provider) (*Adapter, error) {
 			return nil, fmt.Errorf("webhook_secrets[%d]: want the HMAC key in hexadecimal, as Adyen shows it", i)
 		}
 		a.hmacKeys = append(a.hmacKeys, key)
-	}
-	if cfg.KeyWindow != nil {
-		a.traits.KeyWindow = *cfg.KeyWindow
-	}
-	if cfg.RateLimit != nil {
-		a.traits.RateLimit = *cfg.RateLimit
 	}
 	return a, nil
 }

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"net/http"
 	"strings"
-	"time"
 
 	sdk "github.com/stripe/stripe-go/v85"
 
@@ -21,12 +20,8 @@ import (
 // MetadataKey holds the attempt's id on every intent and refund that we make.
 const MetadataKey = "payonce_attempt"
 
-const (
-	// Stripe may prune a key once it is this old, and then runs it as new.
-	keyWindow = 24 * time.Hour
-	// Under the 25 a second that Stripe allows a sandbox, and each endpoint of a live account.
-	rateLimit = 20
-)
+// rateLimit is under the 25 a second that Stripe allows a sandbox, and each endpoint of a live account.
+const rateLimit = 20
 
 // Adapter speaks to one Stripe account.
 type Adapter struct {
@@ -42,22 +37,16 @@ func New(cfg config.Provider) (*Adapter, error) {
 	traits := provider.Traits{
 		Payment:   attempt.Abilities{Prepare: true, Lookup: true, Fence: true},
 		Refund:    attempt.Abilities{Lookup: true},
-		KeyWindow: keyWindow,
+		KeyWindow: config.Stripe.KeyWindow(),
 		RateLimit: rateLimit,
-	}
-	if cfg.KeyWindow != nil {
-		traits.KeyWindow = *cfg.KeyWindow
-	}
-	if cfg.RateLimit != nil {
-		traits.RateLimit = *cfg.RateLimit
-	}
+	}.With(cfg)
 	token := string(cfg.Token)
 	switch {
 	case token == "":
 		return nil, errors.New("token: Stripe needs a secret or restricted API key")
 	case strings.HasPrefix(token, "pk_"):
 		return nil, errors.New("token: this is a publishable key; Stripe needs a secret or restricted one")
-	case traits.KeyWindow > keyWindow:
+	case traits.KeyWindow > config.Stripe.KeyWindow():
 		return nil, errors.New("key_window: Stripe keeps keys for 24h, so a later resend could refund twice")
 	}
 	return &Adapter{
