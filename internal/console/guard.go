@@ -3,10 +3,7 @@ package console
 import (
 	"crypto/subtle"
 	"errors"
-	"io/fs"
-	"mime"
 	"net/http"
-	"path"
 
 	"github.com/labstack/echo/v4"
 )
@@ -75,13 +72,4 @@ func requireOperator(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		return next(e)
 	}
-}
-
-func serveAsset(e echo.Context) error {
-	content, err := fs.ReadFile(assets, "assets/"+e.Param("name"))
-	if err != nil {
-		return echo.ErrNotFound
-	}
-	e.Response().Header().Set("Cache-Control", "public, max-age=86400")
-	return e.Blob(http.StatusOK, mime.TypeByExtension(path.Ext(e.Param("name"))), content)
 }

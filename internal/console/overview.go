@@ -12,6 +12,7 @@ import (
 
 	"payonce/internal/attempt"
 	"payonce/internal/money"
+	"payonce/internal/store"
 )
 
 // A window is the time that the charts cover.
@@ -71,6 +72,14 @@ type reasonPile struct {
 	pile
 	Reason attempt.Reason
 	Meter  []span
+}
+
+// figures are the overview's query results.
+type figures struct {
+	unknown, pending []openGroup
+	totals           []periodTotal
+	sendTimes        []sendTime
+	states           []store.ProviderState
 }
 
 func (c *Console) overview(e echo.Context) error {

@@ -9,14 +9,6 @@ import (
 	"payonce/internal/store"
 )
 
-// figures are the overview's query results.
-type figures struct {
-	unknown, pending []openGroup
-	totals           []periodTotal
-	sendTimes        []sendTime
-	states           []store.ProviderState
-}
-
 type providerHealth struct {
 	store.ProviderState
 	Outcomes         outcomes

@@ -3,24 +3,16 @@ package console
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"embed"
-	"fmt"
 	"html/template"
-	"maps"
 	"net/http"
-	"net/url"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 )
 
-var (
-	//go:embed assets
-	assets embed.FS
-	//go:embed templates
-	templateFiles embed.FS
-)
+//go:embed templates
+var templateFiles embed.FS
 
 var templates = parseTemplates("overview", "sign-in", "error", "cases", "case", "bulk", "attempts", "attempt",
 	"runs", "run", "reports", "report", "deliveries", "audit")
@@ -38,19 +30,6 @@ func parseTemplates(pages ...string) map[string]*template.Template {
 		parsed[page] = template.Must(template.Must(shared.Clone()).ParseFS(templateFiles, "templates/"+page+".html"))
 	}
 	return parsed
-}
-
-// assetVersion changes with the styles or the script, so that browsers may cache both.
-func assetVersion() string {
-	hash := sha256.New()
-	for _, name := range []string{"assets/console.css", "assets/console.js"} {
-		content, err := assets.ReadFile(name)
-		if err != nil {
-			panic(err)
-		}
-		hash.Write(content)
-	}
-	return fmt.Sprintf("%.6x", hash.Sum(nil))
 }
 
 // A view is what a handler asks to have shown.
@@ -123,42 +102,4 @@ func (c *Console) show(e echo.Context, v view) error {
 // done ends a form by sending the browser to a page that confirms it.
 func done(e echo.Context, path, confirmation string) error {
 	return e.Redirect(http.StatusSeeOther, root+path+"?done="+confirmation)
-}
-
-// pageSize is the number of rows in a list.
-const pageSize = 50
-
-// A pager links to the neighbours of one page of a list.
-type pager struct{ First, Next string }
-
-func newPager(e echo.Context, next string, more bool) pager {
-	var p pager
-	if e.QueryParam("cursor") != "" {
-		p.First = relink(e, "cursor", "")
-	}
-	if more {
-		p.Next = relink(e, "cursor", next)
-	}
-	return p
-}
-
-// tabs links to this list under each value of one filter. The empty value is labelled first.
-func tabs[T ~string](e echo.Context, param, first string, values ...T) []link {
-	links := []link{{first, relink(e, param, ""), e.QueryParam(param) == ""}}
-	for _, v := range values {
-		links = append(links, link{words(v), relink(e, param, string(v)), e.QueryParam(param) == string(v)})
-	}
-	return links
-}
-
-// relink is this page's address from its first row, with one parameter changed.
-func relink(e echo.Context, param, value string) string {
-	q := maps.Clone(e.QueryParams())
-	q.Del("cursor")
-	q.Del("done")
-	q.Del(param)
-	if value != "" {
-		q.Set(param, value)
-	}
-	return (&url.URL{Path: e.Request().URL.Path, RawQuery: q.Encode()}).String()
 }
