@@ -125,32 +125,32 @@ func (p *casePage) foresee(t *store.Tenant, a *attempt.Attempt) {
 }
 
 // endCaseForm shows a refusal on the case as it is now, with what was typed still in the form.
-func (c *Console) endCaseForm(e echo.Context, confirmation string, err error) error {
+func (c *Console) endCaseForm(e echo.Context, what confirmation, err error) error {
 	if status, why, ok := refusal(err); ok {
 		return c.drawCase(e, view{Status: status, Problem: why})
 	} else if err != nil {
 		return err
 	}
-	return done(e, "/cases/"+e.Param("id"), confirmation)
+	return done(e, "/cases/"+e.Param("id"), what)
 }
 
 func (c *Console) propose(e echo.Context) error {
 	_, err := c.store.Propose(e.Request().Context(), userOf(e).Principal, caseID(e), attempt.Action(field(e, "action")), field(e, "reason"))
-	return c.endCaseForm(e, "proposed", err)
+	return c.endCaseForm(e, doneProposed, err)
 }
 
 func (c *Console) approve(e echo.Context) error {
-	return c.endCaseForm(e, "approved", c.store.Approve(e.Request().Context(), userOf(e).Principal, caseID(e), field(e, "proposal_id")))
+	return c.endCaseForm(e, doneApproved, c.store.Approve(e.Request().Context(), userOf(e).Principal, caseID(e), field(e, "proposal_id")))
 }
 
 func (c *Console) reject(e echo.Context) error {
-	return c.endCaseForm(e, "rejected", c.store.Reject(e.Request().Context(), userOf(e).Principal, caseID(e), field(e, "proposal_id"), field(e, "objection")))
+	return c.endCaseForm(e, doneRejected, c.store.Reject(e.Request().Context(), userOf(e).Principal, caseID(e), field(e, "proposal_id"), field(e, "objection")))
 }
 
 func (c *Console) addNote(e echo.Context) error {
-	return c.endCaseForm(e, "noted", c.store.AddNote(e.Request().Context(), userOf(e).Principal, caseID(e), field(e, "text")))
+	return c.endCaseForm(e, doneNoted, c.store.AddNote(e.Request().Context(), userOf(e).Principal, caseID(e), field(e, "text")))
 }
 
 func (c *Console) recheck(e echo.Context) error {
-	return c.endCaseForm(e, "rechecked", c.store.Recheck(e.Request().Context(), userOf(e).Principal, caseID(e)))
+	return c.endCaseForm(e, doneRechecked, c.store.Recheck(e.Request().Context(), userOf(e).Principal, caseID(e)))
 }

@@ -60,8 +60,8 @@ func New(s *store.Store, reports *reconcile.Service, log *slog.Logger) *Console 
 		"/cases/proposals":     c.proposeAll,
 		"/cases/approvals":     c.approveAll,
 		"/cases/rechecks":      c.recheckAll,
-		"/providers/pause":     c.setPaused(true, "paused"),
-		"/providers/resume":    c.setPaused(false, "resumed"),
+		"/providers/pause":     c.setPaused(true, donePaused),
+		"/providers/resume":    c.setPaused(false, doneResumed),
 		"/deliveries/one":      c.redeliver,
 		"/deliveries/since":    c.redeliverSince,
 	} {

@@ -37,7 +37,7 @@ func (c *Console) redeliver(e echo.Context) error {
 	if err := c.store.Redeliver(e.Request().Context(), userOf(e).Principal, field(e, "id")); err != nil {
 		return err
 	}
-	return done(e, "/deliveries", "redelivered")
+	return done(e, "/deliveries", doneRedelivered)
 }
 
 func (c *Console) redeliverSince(e echo.Context) error {
@@ -51,7 +51,7 @@ func (c *Console) redeliverSince(e echo.Context) error {
 	case err != nil:
 		return err
 	case queued == 0:
-		return done(e, "/deliveries", "none-redelivered")
+		return done(e, "/deliveries", doneNoneRedelivered)
 	}
-	return done(e, "/deliveries", "redelivered")
+	return done(e, "/deliveries", doneRedelivered)
 }

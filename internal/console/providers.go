@@ -63,11 +63,11 @@ func (h providerHealth) State() string {
 	return "healthy"
 }
 
-func (c *Console) setPaused(paused bool, confirmation string) echo.HandlerFunc {
+func (c *Console) setPaused(paused bool, what confirmation) echo.HandlerFunc {
 	return func(e echo.Context) error {
 		if err := c.store.SetPaused(e.Request().Context(), userOf(e).Principal, field(e, "provider"), paused, ""); err != nil {
 			return err
 		}
-		return done(e, "", confirmation)
+		return done(e, "", what)
 	}
 }

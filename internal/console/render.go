@@ -65,23 +65,8 @@ var sections = []link{
 	{Label: "Audit log", URL: root + "/audit"},
 }
 
-// confirmations are named in the address after a form, so no link can put words of its own on a page.
-var confirmations = map[string]string{
-	"proposed":         "Proposed. Another operator must approve it.",
-	"approved":         "Approved and applied.",
-	"rejected":         "The proposal is rejected.",
-	"noted":            "Note added.",
-	"rechecked":        "The provider is being asked. Its answer will appear in the timeline.",
-	"paused":           "Paused. No new send starts; lookups go on, and deadlines still run.",
-	"resumed":          "Resumed. Waiting attempts are being sent.",
-	"replayed":         "This file was uploaded before. These are its findings.",
-	"redelivered":      "Queued for delivery again.",
-	"none-redelivered": "No delivery matched, so none was queued.",
-	"signed-out":       "You are signed out.",
-}
-
 func (c *Console) show(e echo.Context, v view) error {
-	p := page{view: v, User: userOf(e), Done: confirmations[e.QueryParam("done")]}
+	p := page{view: v, User: userOf(e), Done: confirmations[confirmation(e.QueryParam("done"))]}
 	if p.User != nil && v.Template != "error" { // the error may be that there is no database
 		var err error
 		if p.OpenCases, err = c.openCases(e.Request().Context(), p.User.Tenant.ID); err != nil {
@@ -97,9 +82,4 @@ func (c *Console) show(e echo.Context, v view) error {
 		return err
 	}
 	return e.HTMLBlob(cmp.Or(v.Status, http.StatusOK), html.Bytes())
-}
-
-// done ends a form by sending the browser to a page that confirms it.
-func done(e echo.Context, path, confirmation string) error {
-	return e.Redirect(http.StatusSeeOther, root+path+"?done="+confirmation)
 }

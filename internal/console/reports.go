@@ -121,7 +121,7 @@ func (c *Console) uploadReport(e echo.Context) error {
 	case err != nil:
 		return err
 	case replayed:
-		return done(e, "/reports/"+r.ID, "replayed")
+		return done(e, "/reports/"+r.ID, doneReplayed)
 	}
 	return e.Redirect(http.StatusSeeOther, root+"/reports/"+r.ID)
 }

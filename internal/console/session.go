@@ -127,7 +127,7 @@ func (c *Console) signOut(e echo.Context) error {
 		return err
 	}
 	setCookie(e, "", -time.Second)
-	return done(e, "/sign-in", "signed-out")
+	return done(e, "/sign-in", doneSignedOut)
 }
 
 func setCookie(e echo.Context, value string, life time.Duration) {
