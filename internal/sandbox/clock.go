@@ -1,5 +1,7 @@
 package sandbox
 
+import "time"
+
 // schedule starts what the entry's behaviour leaves for later. A step fails only where
 // a control call has got there first, and that call sent the webhook. The caller holds s.mu.
 func (s *Sandbox) schedule(e *entry) {
@@ -36,4 +38,26 @@ func (s *Sandbox) wake(e *entry) {
 		s.announce(key, copies)
 		s.Answer(key)
 	})
+}
+
+// later runs fn after the delay. The caller holds s.mu.
+func (s *Sandbox) later(fn func()) {
+	if s.opts.Manual || s.life.Err() != nil {
+		return
+	}
+	s.running.Go(func() {
+		if s.sleep(s.opts.Delay) {
+			fn()
+		}
+	})
+}
+
+// sleep reports false if the sandbox closed first.
+func (s *Sandbox) sleep(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-s.life.Done():
+		return false
+	}
 }

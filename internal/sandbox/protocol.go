@@ -27,6 +27,18 @@ func (c *call) fail(status int, code, message string) {
 	writeJSON(c.w, status, failure{code, message})
 }
 
+// show answers with the entry's record, or with the failure given where it has none.
+func (c *call) show(seen *entry, status int, code, message string) {
+	switch {
+	case seen.Silent:
+		drop()
+	case seen.Status == "":
+		c.fail(status, code, message)
+	default:
+		writeJSON(c.w, http.StatusOK, seen.Record)
+	}
+}
+
 // drop closes the connection without an answer.
 func drop() { panic(http.ErrAbortHandler) }
 
@@ -79,14 +91,7 @@ func (s *Sandbox) lookup(c *call) {
 		seen = *e
 	}
 	s.mu.Unlock()
-	switch {
-	case seen.Silent:
-		drop()
-	case seen.Status == "":
-		c.fail(http.StatusNotFound, "not_found", "nothing has been executed under this key so far")
-	default:
-		writeJSON(c.w, http.StatusOK, seen.Record)
-	}
+	c.show(&seen, http.StatusNotFound, "not_found", "nothing has been executed under this key so far")
 }
 
 func (s *Sandbox) fence(c *call) {
@@ -102,12 +107,5 @@ func (s *Sandbox) fence(c *call) {
 		seen = *e
 	}
 	s.mu.Unlock()
-	switch {
-	case seen.Silent:
-		drop()
-	case seen.Status == "":
-		c.fail(http.StatusConflict, "key_in_use", "the key cannot be fenced now")
-	default:
-		writeJSON(c.w, http.StatusOK, seen.Record)
-	}
+	c.show(&seen, http.StatusConflict, "key_in_use", "the key cannot be fenced now")
 }

@@ -19,8 +19,8 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 
-// DefaultDelay is the Delay of Options that give none.
-const DefaultDelay = 5 * time.Second
+// defaultDelay is the Delay of Options that give none.
+const defaultDelay = 5 * time.Second
 
 // Options set up a Sandbox. The zero value takes any token and sends no webhooks.
 type Options struct {
@@ -58,7 +58,7 @@ type Sandbox struct {
 
 // New starts a sandbox. Close it when done.
 func New(opts Options) (*Sandbox, error) {
-	opts.Delay = cmp.Or(opts.Delay, DefaultDelay)
+	opts.Delay = cmp.Or(opts.Delay, defaultDelay)
 	s := &Sandbox{
 		opts:       opts,
 		routes:     http.NewServeMux(),
@@ -113,28 +113,6 @@ func (s *Sandbox) Close() {
 			slog.Error("sandbox: close the journal", "error", err)
 		}
 		s.journal = nil
-	}
-}
-
-// later runs fn after the delay. The caller holds s.mu.
-func (s *Sandbox) later(fn func()) {
-	if s.opts.Manual || s.life.Err() != nil {
-		return
-	}
-	s.running.Go(func() {
-		if s.sleep(s.opts.Delay) {
-			fn()
-		}
-	})
-}
-
-// sleep reports false if the sandbox closed first.
-func (s *Sandbox) sleep(d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-s.life.Done():
-		return false
 	}
 }
 
