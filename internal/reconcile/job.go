@@ -92,13 +92,6 @@ func (j *job) reconcile(ctx context.Context) error {
 		j.tenant.ID, j.no, detailResolved, detailCorrected).Scan(&j.checkpoint.Resolved)
 }
 
-func (j *job) file(ctx context.Context) io.Reader {
-	return &fileReader{left: j.SizeBytes, fetch: func(n int) (data []byte, err error) {
-		err = j.store.Pool.QueryRow(ctx, "SELECT data FROM report_chunks WHERE tenant_id = $1 AND upload = $2 AND n = $3", j.tenant.ID, j.upload, n).Scan(&data)
-		return data, err
-	}}
-}
-
 func (j *job) survey(ctx context.Context, provider config.ProviderType) error {
 	summary, err := report.Survey(j.file(ctx), provider, j.Options.Hints)
 	if err != nil {

@@ -1,11 +1,8 @@
 package reconcile
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -85,9 +82,7 @@ const deleteIdleChunks = `DELETE FROM report_chunks c
 
 func (u *Upload) check(t *store.Tenant) error {
 	if u.Provider == "" && len(t.Config.Providers) == 1 {
-		for name := range t.Config.Providers {
-			u.Provider = name
-		}
+		u.Provider = t.Config.DefaultProvider
 	}
 	if _, ok := t.Config.Providers[u.Provider]; !ok {
 		return &InputError{"provider", "must name one of the tenant's providers"}
@@ -96,39 +91,6 @@ func (u *Upload) check(t *store.Tenant) error {
 		return &InputError{"file_name", "must be at most 255 bytes of text"}
 	}
 	return u.Options.check()
-}
-
-type storedFile struct {
-	upload pgtype.UUID
-	sha256 string
-	size   int64
-}
-
-// storeFile commits chunk by chunk, so that a slow client holds no connection.
-func (s *Service) storeFile(ctx context.Context, t *store.Tenant, file *storedFile, body io.Reader) error {
-	hash := sha256.New()
-	var chunk bytes.Buffer
-	for n := 0; ; n++ {
-		chunk.Reset()
-		size, err := io.CopyN(&chunk, body, chunkBytes)
-		file.size += size
-		switch {
-		case file.size > s.maxBytes:
-			return ErrTooLarge
-		case err != nil && !errors.Is(err, io.EOF):
-			return fmt.Errorf("%w: %w", &InputError{"body", "the upload broke off; nothing of it was used"}, err)
-		case file.size == 0:
-			return &InputError{"body", "the report is empty"}
-		case size == 0:
-			file.sha256 = hex.EncodeToString(hash.Sum(nil))
-			return nil
-		}
-		hash.Write(chunk.Bytes())
-		_, err = s.store.Pool.Exec(ctx, "INSERT INTO report_chunks (tenant_id, upload, n, data) VALUES ($1, $2, $3, $4)", t.ID, file.upload, n, chunk.Bytes())
-		if err != nil {
-			return fmt.Errorf("store the report: %w", err)
-		}
-	}
 }
 
 func (s *Service) start(ctx context.Context, t *store.Tenant, u *Upload, file *storedFile) (r Reconciliation, replayed bool, err error) {
@@ -156,27 +118,4 @@ func (s *Service) start(ctx context.Context, t *store.Tenant, u *Upload, file *s
 		return store.Audit(ctx, tx, store.Principal{Tenant: t, Name: u.Actor}, AuditUploaded, detail, id)
 	})
 	return r, replayed, err
-}
-
-// fileReader reads a stored file back, one chunk at a time.
-type fileReader struct {
-	fetch func(n int) ([]byte, error)
-	next  int
-	left  int64
-	chunk []byte
-}
-
-func (f *fileReader) Read(p []byte) (n int, err error) {
-	if f.left == 0 {
-		return 0, io.EOF
-	}
-	if len(f.chunk) == 0 {
-		if f.chunk, err = f.fetch(f.next); err != nil {
-			return 0, fmt.Errorf("read the stored report: %w", err)
-		}
-		f.next++
-	}
-	n = copy(p, f.chunk)
-	f.chunk, f.left = f.chunk[n:], f.left-int64(n)
-	return n, nil
 }

@@ -103,11 +103,9 @@ func (s *Service) work(ctx context.Context, t *store.Tenant, id string) error {
 		defer stopRenewing()
 		return j.reconcile(groupCtx)
 	})
-	var fault *report.Error
-	switch err = group.Wait(); {
-	case err == nil:
+	if err = group.Wait(); err == nil {
 		err = j.end(ctx, Done, "")
-	case errors.As(err, &fault):
+	} else if fault, ok := errors.AsType[*report.Error](err); ok {
 		err = j.end(ctx, Failed, fault.Error())
 	}
 	if err == nil || errors.Is(err, errLeaseLost) {
