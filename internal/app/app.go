@@ -109,19 +109,3 @@ func (a *App) Run(ctx context.Context) error {
 	}
 	return group.Wait()
 }
-
-func (a *App) route(routes, pages http.Handler) http.Handler {
-	mux := http.NewServeMux()
-	if a.API {
-		mux.Handle("/", routes)
-		mux.Handle("/console", pages)
-		mux.Handle("/console/", pages)
-	} else {
-		mux.Handle("/healthz", routes)
-		mux.Handle("/readyz", routes)
-	}
-	for prefix, handler := range a.Mounts {
-		mux.Handle(prefix+"/", http.StripPrefix(prefix, handler))
-	}
-	return mux
-}

@@ -3,8 +3,6 @@ package app
 import (
 	"context"
 	"log/slog"
-	"net/http"
-	"net/http/pprof"
 
 	"github.com/labstack/echo/v4"
 
@@ -64,17 +62,4 @@ func (a *App) committed(t *store.Tenant, out *attempt.Outcome) {
 				slog.String("status", string(e.Status)), slog.String("reason", string(e.Reason)), slog.String("source", string(e.Source)))
 		}
 	}
-}
-
-func (a *App) routeMetrics() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", a.metrics.Handler(a.Store, func(err error) { a.Log.Warn("a scrape could not read the database", "error", err) }))
-	if a.Pprof {
-		// Not pprof.Cmdline: the arguments may hold the database's password.
-		mux.HandleFunc("/debug/pprof/", pprof.Index)
-		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
-		mux.HandleFunc("/debug/pprof/symbol", pprof.Symbol)
-		mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
-	}
-	return mux
 }
