@@ -16,8 +16,8 @@ services:
     depends_on:
       postgres:
         condition: service_healthy
-    # Longer than call_timeout, so that calls in flight finish and are recorded.
-    stop_grace_period: 45s
+    # call_timeout plus 20 s, so that calls in flight finish and are recorded.
+    stop_grace_period: 50s
     restart: unless-stopped
 
   postgres:
