@@ -32,9 +32,9 @@ type outcome struct {
 }
 
 var (
-	insertSQL = `INSERT INTO attempts (` + spell(storedColumns, "%[1]s") + `) SELECT ` + spell(storedColumns, "unnest($%[2]d::%[3]s[])")
+	insertSQL = `INSERT INTO attempts (` + spell(storedColumns, "%[1]s") + `) ` + gatheredSQL(storedColumns)
 	updateSQL = `UPDATE attempts a SET ` + spell(changingColumns, "%[1]s = u._%[1]s") +
-		` FROM (SELECT ` + spell(updateColumns, "unnest($%[2]d::%[3]s[]) AS _%[1]s") + `) u WHERE a.ctid = u._ctid`
+		` FROM (` + gatheredSQL(updateColumns) + `) u WHERE a.ctid = u._ctid`
 )
 
 // tickReplacementsSQL only hastens: a claim checks the same thing before any send.

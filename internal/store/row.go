@@ -1,8 +1,6 @@
 package store
 
 import (
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -25,41 +23,6 @@ type Row struct {
 	reversals, cases []byte
 }
 
-// column ties a column to its field, once for reading and writing.
-type column struct {
-	name, sqlType string
-	target        func(*Row) any   // for Scan
-	gather        func([]*Row) any // an array, for unnest
-}
-
-func col[T any](name, sqlType string, field func(*Row) *T) column {
-	return column{name, sqlType, func(r *Row) any { return field(r) }, func(rows []*Row) any {
-		values := make(pgtype.FlatArray[T], len(rows))
-		for i, r := range rows {
-			values[i] = *field(r)
-		}
-		return values
-	}}
-}
-
-func textCol(name string, field func(*Row) *string) column { return col(name, "text", field) }
-
-func timeCol(name string, field func(*Row) *time.Time) column {
-	return col(name, "timestamptz", func(r *Row) *nullTime { return (*nullTime)(field(r)) })
-}
-
-// nullTime stores the zero time as NULL.
-type nullTime time.Time
-
-func (t *nullTime) ScanTimestamptz(v pgtype.Timestamptz) error {
-	*t = nullTime(v.Time.UTC())
-	return nil
-}
-
-func (t nullTime) TimestamptzValue() (pgtype.Timestamptz, error) {
-	return pgtype.Timestamptz{Time: time.Time(t), Valid: !time.Time(t).IsZero()}, nil
-}
-
 // fixedColumns are written once.
 var fixedColumns = []column{
 	col("tenant_id", "int4", func(r *Row) *int32 { return &r.TenantID }),
@@ -67,9 +30,9 @@ var fixedColumns = []column{
 	textCol("id", func(r *Row) *string { return (*string)(&r.ID) }),
 	textCol("kind", func(r *Row) *string { return (*string)(&r.Kind) }),
 	textCol("key", func(r *Row) *string { return &r.Key }),
-	col("fingerprint", "bytea", func(r *Row) *[]byte { return (*[]byte)(&r.Fingerprint) }),
+	bytesCol("fingerprint", "bytea", func(r *Row) *[]byte { return (*[]byte)(&r.Fingerprint) }),
 	textCol("reference", func(r *Row) *string { return &r.Reference }),
-	col("reference_key", "bytea", func(r *Row) *[]byte { return &r.referenceKey }),
+	bytesCol("reference_key", "bytea", func(r *Row) *[]byte { return &r.referenceKey }),
 	col("turn", "int4", func(r *Row) *int { return &r.Turn }),
 	col("amount_minor", "int8", func(r *Row) *int64 { return &r.Amount.Minor }),
 	textCol("currency", func(r *Row) *string { return (*string)(&r.Amount.Currency) }),
@@ -78,8 +41,8 @@ var fixedColumns = []column{
 	textCol("provider", func(r *Row) *string { return &r.Provider }),
 	textCol("account", func(r *Row) *string { return &r.Account }),
 	textCol("description", func(r *Row) *string { return &r.Description }),
-	col("metadata", "bytea", func(r *Row) *[]byte { return &r.Metadata }),
-	col("body", "bytea", func(r *Row) *[]byte { return &r.Body }),
+	bytesCol("metadata", "bytea", func(r *Row) *[]byte { return &r.Metadata }),
+	bytesCol("body", "bytea", func(r *Row) *[]byte { return &r.Body }),
 	textCol("trace", func(r *Row) *string { return &r.Trace }),
 	timeCol("not_before", func(r *Row) *time.Time { return &r.NotBefore }),
 	timeCol("created_at", func(r *Row) *time.Time { return &r.CreatedAt }),
@@ -100,9 +63,9 @@ var changingColumns = []column{
 	textCol("provider_code", func(r *Row) *string { return &r.ProviderCode }),
 	textCol("last_error", func(r *Row) *string { return &r.LastError }),
 	col("refunded_minor", "int8", func(r *Row) *int64 { return &r.RefundedMinor }),
-	col("reversals", "jsonb", func(r *Row) *[]byte { return &r.reversals }),
+	bytesCol("reversals", "jsonb", func(r *Row) *[]byte { return &r.reversals }),
 	textCol("case_id", func(r *Row) *string { return (*string)(&r.CaseID) }),
-	col("cases", "jsonb", func(r *Row) *[]byte { return &r.cases }),
+	bytesCol("cases", "jsonb", func(r *Row) *[]byte { return &r.cases }),
 	col("ambiguous", "bool", func(r *Row) *bool { return &r.Ambiguous }),
 	col("stopped", "bool", func(r *Row) *bool { return &r.Stopped }),
 	col("look_first", "bool", func(r *Row) *bool { return &r.LookFirst }),
@@ -130,23 +93,6 @@ var (
 
 	selectAttempts = "SELECT " + spell(readColumns, "a.%[1]s") + " FROM attempts a "
 )
-
-// spell lists columns by a format that may use their name, position and type.
-func spell(columns []column, format string) string {
-	parts := make([]string, len(columns))
-	for i, c := range columns {
-		parts[i] = fmt.Sprintf(format, c.name, i+1, c.sqlType)
-	}
-	return strings.Join(parts, ", ")
-}
-
-func gather(columns []column, rows []*Row) []any {
-	arrays := make([]any, len(columns))
-	for i, c := range columns {
-		arrays[i] = c.gather(rows)
-	}
-	return arrays
-}
 
 // eachRow scans readColumns. The row it passes is reused, so keep a copy.
 func eachRow(rows pgx.Rows, fn func(*Row)) error {

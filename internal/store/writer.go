@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -14,6 +15,7 @@ import (
 const (
 	maxWaitingOps = 8192
 	maxGroup      = 1024
+	groupsAtOnce  = 2 // one reads while the other writes, or the database and this process would take turns to idle
 	maxAlone      = 4 // transactions at once for ops that a group could not take
 	groupTimeout  = 15 * time.Second
 )
@@ -26,6 +28,7 @@ type writer struct {
 	store   *Store
 	pool    *pgxpool.Pool // its own, so that reads cannot starve writes
 	waiting chan *ticket
+	reading sync.Mutex
 	alone   chan struct{}
 	stopped chan struct{}
 }
@@ -38,7 +41,7 @@ type ticket struct {
 
 func newWriter(s *Store) (*writer, error) {
 	cfg := s.Pool.Config()
-	cfg.MaxConns, cfg.MinConns = 1, 0
+	cfg.MaxConns, cfg.MinConns = groupsAtOnce, 0
 	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
 	return &writer{
 		store: s, pool: pool, waiting: make(chan *ticket, maxWaitingOps),
@@ -103,21 +106,35 @@ func (w *writer) await(t *ticket) *op {
 
 func (w *writer) run(ctx context.Context) {
 	defer close(w.stopped)
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case first := <-w.waiting:
-			group := []*ticket{first}
-			for range min(len(w.waiting), maxGroup-1) {
-				group = append(group, <-w.waiting)
+	var committing sync.WaitGroup
+	for range groupsAtOnce {
+		committing.Go(func() {
+			for w.next(ctx) {
 			}
-			w.commit(ctx, group)
+		})
+	}
+	committing.Wait()
+}
+
+// next gathers a group and commits it. The group after it starts as soon as this one has read its rows.
+func (w *writer) next(ctx context.Context) bool {
+	w.reading.Lock()
+	doneReading := sync.OnceFunc(w.reading.Unlock)
+	defer doneReading()
+	select {
+	case <-ctx.Done():
+		return false
+	case first := <-w.waiting:
+		group := []*ticket{first}
+		for range min(len(w.waiting), maxGroup-1) {
+			group = append(group, <-w.waiting)
 		}
+		w.commit(ctx, group, doneReading)
+		return true
 	}
 }
 
-func (w *writer) commit(ctx context.Context, group []*ticket) {
+func (w *writer) commit(ctx context.Context, group []*ticket, doneReading func()) {
 	ctx, cancel := context.WithTimeout(ctx, groupTimeout)
 	defer cancel()
 	ops := make([]*op, 0, len(group))
@@ -126,7 +143,10 @@ func (w *writer) commit(ctx context.Context, group []*ticket) {
 			ops = append(ops, &t.op)
 		}
 	}
-	err := w.store.transact(ctx, w.pool, nil, func(tx *Tx) error { return tx.run(ctx, ops) })
+	err := w.store.transact(ctx, w.pool, nil, func(tx *Tx) error {
+		defer doneReading()
+		return tx.run(ctx, ops)
+	})
 	if err != nil {
 		w.store.log.WarnContext(ctx, "a group commit failed", "ops", len(ops), "error", err)
 		if rolledBack(err) {
