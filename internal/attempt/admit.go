@@ -57,7 +57,7 @@ func Admit(req *Request, w World) (Outcome, error) {
 	m.announce(m.record(EntryAccepted, FromClient, "Accepted."), Pending.Event())
 	m.actor = ""
 	if w.Life.Recovering {
-		m.assumeSent(w.Life.LostSince)
+		m.assumeSent(later(w.Life.LostSince, req.NotBefore))
 	}
 	return m.finish(), nil
 }

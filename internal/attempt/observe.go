@@ -67,7 +67,9 @@ func (m *machine) observeSuccess(source Source, e Evidence) {
 		// The claim may be older than the failure, so the provider is asked first.
 		a.Disputed = a.Disputed || !a.hasCase(CaseConflict, disputeCause)
 		a.LookFirst, a.Step, a.StepAt, a.Tries = true, Lookup, m.Now, 0
-		a.Basis++
+		if source != FromLookup && source != FromFence { // or two lookups would make each other stale without end
+			a.Basis++
+		}
 		return
 	case a.Status == Failed:
 		why := "It had failed as " + string(a.Reason) + ", but the provider proves that the money moved."

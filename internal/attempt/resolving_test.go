@@ -98,6 +98,26 @@ func TestALookupThatEvidenceOvertookDecidesNoCorrection(t *testing.T) {
 	require.Equal(t, attempt.CodeReferenceInUse, r.guard())
 }
 
+func TestOverlappingLookupsStillCorrectAFailure(t *testing.T) {
+	success := found(attempt.FoundSucceeded)
+	r := newRig(t)
+	r.call(attempt.Send, refused)
+	r.webhook(success)
+	first := r.claim(attempt.Lookup)
+	r.webhook(success)
+	second := r.claim(attempt.Lookup)
+	r.apply(attempt.Return{Call: first, Result: answer(success)})
+	r.apply(attempt.Return{Call: second, Result: answer(success)})
+	r.expect("succeeded/corrected", attempt.CaseCorrection)
+}
+
+func TestAReversalWithAnAbsurdDateIsDatedOnArrival(t *testing.T) {
+	r := newRig(t)
+	at := time.Date(9999, 12, 31, 23, 59, 59, 0, time.FixedZone("", -5*3600))
+	r.webhook(found(attempt.FoundSucceeded, attempt.Reversal{ID: "re_1", Minor: 1, At: at}))
+	require.Equal(t, start, r.Reversals[0].At)
+}
+
 func TestAWonDisputeMakesTheInvoicePaidAgainInEitherOrderAndOnce(t *testing.T) {
 	chargeback := attempt.Reversal{ID: "dp_1", Minor: price.Minor, At: start.AddDate(0, 0, 7)}
 	lost, won := found(attempt.FoundSucceeded, chargeback), found(attempt.FoundSucceeded)

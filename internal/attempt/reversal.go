@@ -1,8 +1,8 @@
 package attempt
 
 import (
-	"cmp"
 	"slices"
+	"time"
 )
 
 // observeReversals allows for a provider that names an undoing only by its payment's
@@ -28,7 +28,7 @@ func (m *machine) observeReversals(source Source, e Evidence) {
 // reverse counts a reversal once, and never for more than is still held.
 func (m *machine) reverse(source Source, r Reversal) {
 	a := &m.a
-	r.Minor, r.At = min(r.Minor, a.HeldMinor()), cmp.Or(r.At, m.Now)
+	r.Minor, r.At = min(r.Minor, a.HeldMinor()), m.dated(r.At)
 	if r.Minor <= 0 || a.findReversal(r.ID) >= 0 {
 		return
 	}
@@ -46,13 +46,21 @@ func (m *machine) undo(source Source, r Reversal) {
 		return
 	case i < 0:
 		i = len(a.Reversals)
-		a.Reversals = append(a.Reversals, Reversal{ID: r.ID, Minor: min(r.Minor, a.Amount.Minor), At: cmp.Or(r.At, m.Now)})
+		a.Reversals = append(a.Reversals, Reversal{ID: r.ID, Minor: min(r.Minor, a.Amount.Minor), At: m.dated(r.At)})
 	}
-	a.Reversals[i].UndoneAt = cmp.Or(r.UndoneAt, m.Now)
+	a.Reversals[i].UndoneAt = m.dated(r.UndoneAt)
 	a.Basis++
 	why := "The reversal " + r.ID + " was undone, and " + m.sum(a.Reversals[i].Minor) + " given back."
 	m.announce(m.record(EntryReversal, source, why), EventReversed)
 	m.openCase(CaseCorrection, "undone "+r.ID, source, why+" Book it, and check that the invoice was not paid again.")
+}
+
+// dated takes now for a date that is absent or absurd. One that JSON cannot hold would block the feed for good.
+func (m *machine) dated(t time.Time) time.Time {
+	if t.Year() < 1970 || t.Year() >= 9999 {
+		return m.Now
+	}
+	return t
 }
 
 func (a *Attempt) findReversal(id string) int {

@@ -140,3 +140,14 @@ func TestARestoreAssumesASendOfWhatWasDueAndLooksFirst(t *testing.T) {
 	scheduled.call(attempt.Send, refused)
 	scheduled.expect("failed/rejected")
 }
+
+func TestAPaymentScheduledDuringARecoveryIsSentOnItsDay(t *testing.T) {
+	req := request("later")
+	req.NotBefore = start.AddDate(0, 0, 3)
+	life := attempt.Life{Epoch: start.UnixMicro(), LostSince: start.Add(-time.Minute), Recovering: true}
+	r := admit(t, req, attempt.World{Now: start, Policy: usualPolicy(), Life: life})
+	r.call(attempt.Lookup, answer(found(attempt.FoundNothing)))
+	r.call(attempt.Send, answer(found(attempt.FoundSucceeded)))
+	require.False(t, r.ResolvedAt.Before(req.NotBefore))
+	r.expect("succeeded/confirmed")
+}
