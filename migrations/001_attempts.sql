@@ -88,9 +88,8 @@ CREATE SEQUENCE attempt_numbers OWNED BY attempts.no;
 
 -- The guard: of two requests that read the same attempts for an invoice, one takes the next turn.
 CREATE UNIQUE INDEX attempts_turn ON attempts (tenant_id, reference_key, turn);
-CREATE INDEX attempts_created ON attempts (tenant_id, created_at, no);
+CREATE INDEX attempts_created ON attempts (tenant_id, created_at, no); -- also finds a run's, which share its created_at
 CREATE INDEX attempts_unsettled ON attempts (tenant_id, status, created_at, no) WHERE status <> 'succeeded';
-CREATE INDEX attempts_run ON attempts (tenant_id, run_id, created_at, no) WHERE run_id <> '';
 CREATE INDEX attempts_provider_reference ON attempts (tenant_id, provider_reference) WHERE provider_reference <> '';
 CREATE INDEX attempts_reversed ON attempts (tenant_id, no) WHERE reversals IS NOT NULL;
 CREATE INDEX attempts_timer ON attempts (timer_at) WHERE timer_at IS NOT NULL;
@@ -115,6 +114,7 @@ CREATE TABLE history (
     detail     text NOT NULL,
     event      text,
     attempt_id text COLLATE "C", -- on events
+    provider   text COLLATE "C", -- on events, so that counting them need not read attempts
     seen       bytea,            -- on events: the attempt's changing fields, as JSON
     PRIMARY KEY (tenant_id, attempt_no, n)
 );

@@ -149,7 +149,7 @@ func (s *server) accept(c echo.Context, req *attempt.Request, unroutable error) 
 	} else if err == nil {
 		accepted.Replayed, err = true, attempt.Replay(&accepted.Attempt, req)
 	}
-	if err = cmp.Or(err, accepted.Err); err != nil {
+	if err != nil {
 		return err
 	}
 

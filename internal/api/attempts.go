@@ -17,9 +17,9 @@ import (
 
 func (s *server) GetAttempt(c echo.Context, id string, params wire.GetAttemptParams) error {
 	k := callOf(c)
-	parsed, ok := attempt.ParseID(id)
-	if !ok {
-		return store.ErrNotFound
+	parsed, err := attemptID(id)
+	if err != nil {
+		return err
 	}
 	if err := s.watch(k, parsed); err != nil {
 		return err
@@ -46,9 +46,9 @@ func (s *server) ListAttempts(c echo.Context, params wire.ListAttemptsParams) er
 
 func (s *server) CancelAttempt(c echo.Context, id string) error {
 	k := callOf(c)
-	parsed, ok := attempt.ParseID(id)
-	if !ok {
-		return store.ErrNotFound
+	parsed, err := attemptID(id)
+	if err != nil {
+		return err
 	}
 	outcome, err := s.Store.Apply(k.ctx, k.Tenant, parsed, attempt.Cancel{Actor: k.Name})
 	if err != nil {
@@ -59,9 +59,9 @@ func (s *server) CancelAttempt(c echo.Context, id string) error {
 
 func (s *server) ListHistory(c echo.Context, id string, params wire.ListHistoryParams) error {
 	k, limit := callOf(c), pageSize(params.Limit)
-	parsed, ok := attempt.ParseID(id)
-	if !ok {
-		return store.ErrNotFound
+	parsed, err := attemptID(id)
+	if err != nil {
+		return err
 	}
 	after, err := strconv.ParseUint(cmp.Or(params.Cursor, "0"), 10, 31)
 	if err != nil {
@@ -81,10 +81,17 @@ func (s *server) ListHistory(c echo.Context, id string, params wire.ListHistoryP
 	return reply(c, http.StatusOK, &list)
 }
 
+func attemptID(text string) (attempt.ID, error) {
+	if id, ok := attempt.ParseID(text); ok {
+		return id, nil
+	}
+	return "", store.ErrNotFound
+}
+
 func (s *server) get(k *call, id string) (attempt.Attempt, error) {
-	parsed, ok := attempt.ParseID(id)
-	if !ok {
-		return attempt.Attempt{}, store.ErrNotFound
+	parsed, err := attemptID(id)
+	if err != nil {
+		return attempt.Attempt{}, err
 	}
 	return s.Store.Get(k.ctx, k.Tenant, parsed)
 }

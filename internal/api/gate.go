@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/labstack/echo/v4"
@@ -72,7 +71,7 @@ func (g *gate) wrap(next echo.HandlerFunc) echo.HandlerFunc {
 		if err := g.identify(c, k); err != nil {
 			return err
 		}
-		if !isText(r.URL.Path) {
+		if !store.Storable(r.URL.Path) {
 			return store.ErrNotFound
 		}
 		if r.ContentLength > limits.body {
@@ -138,6 +137,3 @@ func (g *gate) identify(c echo.Context, k *call) error {
 	k.Principal = token
 	return checkParameters(c, g.parameters)
 }
-
-// isText reports whether PostgreSQL can hold s.
-func isText(s string) bool { return utf8.ValidString(s) && !strings.Contains(s, "\x00") }

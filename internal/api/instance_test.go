@@ -21,6 +21,7 @@ import (
 	"payonce/internal/api/wire"
 	"payonce/internal/attempt"
 	"payonce/internal/postgres/pgtest"
+	"payonce/internal/reconcile"
 	"payonce/internal/store"
 	"payonce/internal/store/storetest"
 )
@@ -39,6 +40,7 @@ func serve(t *testing.T, deps api.Deps) *rig {
 	if deps.Log == nil {
 		deps.Log = slog.New(slog.NewTextHandler(t.Output(), nil))
 	}
+	deps.Reports = reconcile.New(deps.Store)
 	server := httptest.NewServer(api.New(deps))
 	t.Cleanup(server.Close)
 	return newRig(t, server.URL, deps.Store)

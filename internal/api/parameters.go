@@ -62,7 +62,7 @@ func checkQuery(query url.Values, p *openapi3.Parameter) error {
 		return nil
 	case text == "":
 		return errors.New("is empty")
-	case !isText(text):
+	case !store.Storable(text):
 		return errors.New("holds a NUL or invalid UTF-8")
 	case schema.Format == "date-time":
 		t, err := parseQueryTime(text)

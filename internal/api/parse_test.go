@@ -12,6 +12,7 @@ import (
 
 	"payonce/internal/api/wire"
 	"payonce/internal/money"
+	"payonce/internal/store"
 )
 
 func parsePayment(body string) (*wish, error) {
@@ -158,7 +159,7 @@ func FuzzPayment(f *testing.F) {
 		require.True(t, jsontext.Value(body).IsValid())
 		require.True(t, w.Amount.Minor > 0 && w.Amount.Minor <= money.MaxMinor && w.Amount.Currency != "")
 		require.True(t, w.Reference != "" && w.PaymentMethod != "" && w.timeout > 0)
-		require.True(t, isText(w.Reference+w.PaymentMethod+w.Customer+w.Provider+w.Description))
+		require.True(t, store.Storable(w.Reference+w.PaymentMethod+w.Customer+w.Provider+w.Description))
 		require.True(t, w.metadata == nil || jsontext.Value(w.metadata).IsValid())
 	})
 }

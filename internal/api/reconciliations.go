@@ -26,7 +26,7 @@ func (s *server) CreateReconciliation(c echo.Context, params wire.CreateReconcil
 		return uploadProblem(err)
 	}
 	k, body := callOf(c), &upload{c: c}
-	r, replayed, err := s.reports.Upload(k.ctx, k.Tenant, reconcile.Upload{
+	r, replayed, err := s.Reports.Upload(k.ctx, k.Tenant, reconcile.Upload{
 		Provider: params.Provider, FileName: params.FileName, Actor: k.Name, Options: options, Body: body,
 	})
 	if body.err != nil && !errors.Is(body.err, io.EOF) {
@@ -70,7 +70,7 @@ func uploadProblem(err error) error {
 
 func (s *server) ListReconciliations(c echo.Context, params wire.ListReconciliationsParams) error {
 	k := callOf(c)
-	page, err := s.reports.List(k.ctx, k.Tenant, params.Cursor, pageSize(params.Limit))
+	page, err := s.Reports.List(k.ctx, k.Tenant, params.Cursor, pageSize(params.Limit))
 	if err != nil {
 		return err
 	}
@@ -79,11 +79,11 @@ func (s *server) ListReconciliations(c echo.Context, params wire.ListReconciliat
 
 func (s *server) GetReconciliation(c echo.Context, id string) error {
 	k := callOf(c)
-	r, err := s.reports.Get(k.ctx, k.Tenant, id)
+	r, err := s.Reports.Get(k.ctx, k.Tenant, id)
 	if err != nil {
 		return err
 	}
-	page, err := s.reports.Findings(k.ctx, k.Tenant, id, "", "", store.DefaultPageSize)
+	page, err := s.Reports.Findings(k.ctx, k.Tenant, id, "", "", store.DefaultPageSize)
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (s *server) GetReconciliation(c echo.Context, id string) error {
 
 func (s *server) ListFindings(c echo.Context, id string, params wire.ListFindingsParams) error {
 	k := callOf(c)
-	page, err := s.reports.Findings(k.ctx, k.Tenant, id, reconcile.Class(params.Class), params.Cursor, pageSize(params.Limit))
+	page, err := s.Reports.Findings(k.ctx, k.Tenant, id, reconcile.Class(params.Class), params.Cursor, pageSize(params.Limit))
 	if err != nil {
 		return err
 	}

@@ -22,8 +22,9 @@ import (
 
 // Deps is what the API needs from the process.
 type Deps struct {
-	Store *store.Store
-	Log   *slog.Logger
+	Store   *store.Store
+	Reports *reconcile.Service
+	Log     *slog.Logger
 	// Stopping, once closed, ends long polls and fails /readyz.
 	Stopping <-chan struct{}
 	// Middleware wraps every request. When its next handler returns, the reply has been written.
@@ -35,7 +36,6 @@ const statusClientGone = 499
 
 type server struct {
 	Deps
-	reports    *reconcile.Service
 	recovering echo.MiddlewareFunc
 	lanes      map[int32]lanes // by tenant; never changed after New
 }
@@ -55,7 +55,7 @@ func must[T any](value T, err error) T {
 // New returns the handler of every route in the spec.
 func New(deps Deps) http.Handler {
 	deps.Log = cmp.Or(deps.Log, slog.Default())
-	s := &server{Deps: deps, reports: reconcile.New(deps.Store), lanes: map[int32]lanes{}}
+	s := &server{Deps: deps, lanes: map[int32]lanes{}}
 	for _, t := range deps.Store.Tenants() {
 		s.lanes[t.ID] = newLanes()
 	}
@@ -107,7 +107,7 @@ func (s *server) fail(err error, c echo.Context) {
 		if !errors.Is(err, context.Canceled) {
 			s.Log.Warn("request failed", "method", c.Request().Method, "route", c.Path(), "error", err)
 		}
-		p = refuse(codeUnavailable, "The database is not available. "+repeatIsSafe)
+		p = refuse(codeUnavailable, "payonce could not finish the request, most likely for want of its database. "+repeatIsSafe)
 	}
 	if c.Response().Committed {
 		return

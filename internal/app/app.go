@@ -101,7 +101,7 @@ func (a *App) Run(ctx context.Context) error {
 		group.Go(func() error { return pool.Run(ctx) })
 		group.Go(func() error { sender.Run(ctx); return nil })
 	}
-	routes := api.New(api.Deps{Store: a.Store, Log: a.Log, Stopping: ctx.Done(), Middleware: a.observers.middleware()})
+	routes := api.New(api.Deps{Store: a.Store, Reports: reports, Log: a.Log, Stopping: ctx.Done(), Middleware: a.observers.middleware()})
 	front := endpoint{listener: a.Listener, tls: a.TLS, maxConnections: cmp.Or(a.MaxConnections, DefaultMaxConnections)}
 	group.Go(func() error { return front.serve(ctx, a.route(routes, pages), a.Log) })
 	if a.metrics != nil {

@@ -37,21 +37,20 @@ func (c *Console) Sweep(ctx context.Context) error {
 }
 
 // The cursor's lock makes each event count once. Events commit in the order of seq, so none
-// appears behind the cursor. An attempt is read by an ordered range, which only its primary key serves.
+// appears behind the cursor.
 const countEventsSQL = `
 WITH position AS (
 	SELECT seq FROM outcome_cursors WHERE tenant_id = $1 FOR UPDATE SKIP LOCKED
 ), events AS (
-	SELECT seq, at, event, attempt_id FROM history
+	SELECT seq, at, event, provider FROM history
 	WHERE tenant_id = $1 AND seq > (SELECT seq FROM position) ORDER BY seq LIMIT $2
 ), minutes AS (
-	SELECT date_bin('1 minute', at, 'epoch') AS minute,
-		coalesce((SELECT provider FROM attempts a WHERE a.tenant_id = $1 AND a.id BETWEEN e.attempt_id AND e.attempt_id ORDER BY a.id), '') AS provider,
+	SELECT date_bin('1 minute', at, 'epoch') AS minute, provider,
 		count(*) FILTER (WHERE event = 'payment_attempt.succeeded') AS succeeded,
 		count(*) FILTER (WHERE event = 'payment_attempt.failed') AS failed,
 		count(*) FILTER (WHERE event = 'payment_attempt.unknown') AS unknown,
 		count(*) FILTER (WHERE event = 'payment_attempt.reversed') AS reversed
-	FROM events e WHERE event <> 'payment_attempt.pending' GROUP BY 1, 2
+	FROM events WHERE event <> 'payment_attempt.pending' GROUP BY 1, 2
 ), grains (grain, kept) AS (
 	VALUES (interval '1 minute', interval '2 hours'), (interval '1 hour', interval '32 days')
 ), added AS (

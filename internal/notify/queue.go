@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"payonce/internal/store"
 )
 
 const expiryChunk = 5000
@@ -31,11 +33,8 @@ const claimSQL = `
 		FOR UPDATE SKIP LOCKED))
 	RETURNING seq, tries, next_try_at, coalesce((SELECT failures FROM state), 0)`
 
-// replan keeps a plan made for an empty queue from being used on a full one.
-const replan = pgx.QueryExecModeCacheDescribe
-
 func (s *Sender) claim(ctx context.Context, e *endpoint) (*batch, error) {
-	rows, err := s.store.Pool.Query(ctx, claimSQL, replan, e.tenant.ID, e.name, lease, batchSize)
+	rows, err := s.store.Pool.Query(ctx, claimSQL, store.Replan, e.tenant.ID, e.name, lease, batchSize)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +77,7 @@ func (s *Sender) record(ctx context.Context, e *endpoint, b *batch, h health) er
 		if err := s.recordHealth(ctx, tx, e, b, h); err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, recordSQL, replan, e.tenant.ID, e.name, b.until, seqs, tried, failures, waits)
+		_, err := tx.Exec(ctx, recordSQL, store.Replan, e.tenant.ID, e.name, b.until, seqs, tried, failures, waits)
 		return err
 	})
 }
@@ -103,7 +102,7 @@ func (s *Sender) wakeDue(ctx context.Context) error {
 	rows, err := s.store.Pool.Query(ctx, `SELECT e.i FROM unnest($1::integer[], $2::text[]) WITH ORDINALITY e (tenant_id, endpoint, i)
 		WHERE now() >= (SELECT min(next_try_at) FROM deliveries d WHERE d.tenant_id = e.tenant_id AND d.endpoint = e.endpoint AND status = 'pending')
 		AND NOT EXISTS (SELECT FROM endpoint_states s WHERE s.tenant_id = e.tenant_id AND s.endpoint = e.endpoint AND retry_at > now())`,
-		replan, tenants, names)
+		store.Replan, tenants, names)
 	if err != nil {
 		return err
 	}
@@ -132,7 +131,7 @@ const expireSQL = `
 func (s *Sender) expire(ctx context.Context) error {
 	tenants, names := s.endpointKeys()
 	for {
-		tag, err := s.store.Pool.Exec(ctx, expireSQL, replan, tenants, names, giveUpAfter, expiryChunk)
+		tag, err := s.store.Pool.Exec(ctx, expireSQL, store.Replan, tenants, names, giveUpAfter, expiryChunk)
 		if err != nil || tag.RowsAffected() == 0 {
 			return err
 		}

@@ -13,6 +13,7 @@ import (
 	"payonce/internal/attempt"
 	"payonce/internal/money"
 	"payonce/internal/reconcile/report"
+	"payonce/internal/store"
 )
 
 // ours is as much of an attempt as matching needs.
@@ -94,7 +95,7 @@ func (j *job) load(ctx context.Context, x *index, condition string, keys []strin
 	rows, _ := j.store.Pool.Query(ctx, `SELECT a.* FROM unnest($2::text[]) k, LATERAL (
 		SELECT no, id, kind, provider, provider_reference, amount_minor, currency, status, reason, resolved_by, resolved_at, case_id <> '', reversals,
 			CASE WHEN provider = $3 THEN '' ELSE account END
-		FROM attempts WHERE tenant_id = $1 AND `+condition+") a", replan, j.tenant.ID, slices.Compact(keys), j.Provider)
+		FROM attempts WHERE tenant_id = $1 AND `+condition+") a", store.Replan, j.tenant.ID, slices.Compact(keys), j.Provider)
 	var (
 		a          ours
 		resolvedAt pgtype.Timestamptz

@@ -70,7 +70,7 @@ func (j *job) search(ctx context.Context) error {
 				AND provider = $6 AND status = 'succeeded' AND resolved_at >= $4 AND resolved_at < $5
 				AND (SELECT true FROM settlements s WHERE s.tenant_id = a.tenant_id AND s.attempt_no = a.no) IS NULL
 			ORDER BY created_at, no LIMIT $7`,
-			replan, j.tenant.ID, j.checkpoint.SearchedAt, j.checkpoint.SearchedNo, from, to, j.Provider, j.batchRows)
+			store.Replan, j.tenant.ID, j.checkpoint.SearchedAt, j.checkpoint.SearchedNo, from, to, j.Provider, j.batchRows)
 		found, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (u unlisted, err error) {
 			f := &u.finding
 			f.Class, f.OurStatus = OursOnly, attempt.Succeeded

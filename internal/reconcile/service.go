@@ -15,9 +15,6 @@ import (
 	"payonce/internal/store"
 )
 
-// replan makes PostgreSQL plan a query anew. A plan made while a table was small would scan it.
-const replan = pgx.QueryExecModeCacheDescribe
-
 // Service takes reports, reconciles them and shows the results. It is safe for concurrent use.
 type Service struct {
 	store     *store.Store

@@ -94,7 +94,7 @@ func (s *Store) ListCases(ctx context.Context, t *Tenant, f CaseFilter, p Paging
 
 // GetCase reads one case.
 func (s *Store) GetCase(ctx context.Context, t *Tenant, id attempt.CaseID) (CaseDetail, error) {
-	if !storable(string(id)) {
+	if !Storable(string(id)) {
 		return CaseDetail{}, ErrNotFound
 	}
 	found, err := one(ctx, s.Pool, pgx.RowToStructByPos[Case], selectCases+" WHERE c.tenant_id = $1 AND c.id = $2", t.ID, id)
@@ -106,7 +106,7 @@ func (s *Store) GetCase(ctx context.Context, t *Tenant, id attempt.CaseID) (Case
 		return CaseDetail{}, err
 	}
 	proposals, err := collect(ctx, s.Pool, pgx.RowToStructByPos[Proposal],
-		selectProposals+" WHERE p.tenant_id = $1 AND p.case_id = $2 ORDER BY p.proposed_at DESC LIMIT $3", replan, t.ID, id, MaxPageSize)
+		selectProposals+" WHERE p.tenant_id = $1 AND p.case_id = $2 ORDER BY p.proposed_at DESC LIMIT $3", Replan, t.ID, id, MaxPageSize)
 	if err != nil {
 		return CaseDetail{}, err
 	}
@@ -124,7 +124,7 @@ func (s *Store) completeCases(ctx context.Context, t *Tenant, cases []Case) erro
 	for i := range cases {
 		caseIDs[i], attemptIDs[i] = string(cases[i].ID), string(cases[i].AttemptID)
 	}
-	rows, err := s.QueryAttempts(ctx, " WHERE a.tenant_id = $1 AND a.id = ANY ($2)", replan, t.ID, attemptIDs)
+	rows, err := s.QueryAttempts(ctx, " WHERE a.tenant_id = $1 AND a.id = ANY ($2)", Replan, t.ID, attemptIDs)
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (s *Store) completeCases(ctx context.Context, t *Tenant, cases []Case) erro
 		attempts[rows[i].ID] = &rows[i].Attempt
 	}
 	standing, err := collect(ctx, s.Pool, pgx.RowToAddrOfStructByPos[Proposal],
-		selectProposals+" WHERE p.tenant_id = $1 AND p.case_id = ANY ($2) AND "+proposalStands, replan, t.ID, caseIDs)
+		selectProposals+" WHERE p.tenant_id = $1 AND p.case_id = ANY ($2) AND "+proposalStands, Replan, t.ID, caseIDs)
 	if err != nil {
 		return err
 	}

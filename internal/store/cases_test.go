@@ -86,7 +86,7 @@ func TestPauseIsAuditedAndTheLogIsAppendOnly(t *testing.T) {
 	require.NoError(t, d.SetPaused(ctx, d.first, "bank", true, ""))
 	providers, err := d.ListProviders(ctx, d.acme)
 	require.NoError(t, err)
-	require.Equal(t, []store.ProviderState{{Name: "bank", Type: "http", Default: true, Paused: true}, {Name: "rare", Type: "http"}}, providers)
+	require.Equal(t, []store.ProviderState{{Name: "bank", Type: "http", Default: true, Paused: true}, {Name: "rare", Type: "http"}, {Name: "twin", Type: "http"}}, providers)
 	providers, err = d.ListProviders(ctx, d.stranger.Tenant)
 	require.NoError(t, err)
 	require.False(t, providers[0].Paused)

@@ -30,15 +30,15 @@ type lockedCase struct {
 // lockCases locks attempts before their cases, as the write path does. Each row is found by
 // its own key: asked to sort, a Tx's planner would walk the tenant's whole index instead.
 func lockCases(ctx context.Context, tx *Tx, t *Tenant, ids []attempt.CaseID) (map[attempt.CaseID]lockedCase, error) {
-	ids = slices.DeleteFunc(slices.Sorted(slices.Values(ids)), func(id attempt.CaseID) bool { return !storable(string(id)) })
+	ids = slices.DeleteFunc(slices.Sorted(slices.Values(ids)), func(id attempt.CaseID) bool { return !Storable(string(id)) })
 	_, err := tx.Exec(ctx, `SELECT FROM (
 			SELECT (SELECT attempt_id FROM cases WHERE tenant_id = $1 AND id = k.id) AS id FROM unnest($2::text[]) k (id) ORDER BY 1
-		) k, LATERAL (SELECT FROM attempts WHERE tenant_id = $1 AND id = k.id FOR UPDATE) a`, replan, t.ID, ids)
+		) k, LATERAL (SELECT FROM attempts WHERE tenant_id = $1 AND id = k.id FOR UPDATE) a`, Replan, t.ID, ids)
 	if err != nil {
 		return nil, err
 	}
 	rows, err := collect(ctx, tx, pgx.RowToStructByPos[lockedCase], `SELECT c.id, coalesce(a.id, ''), c.closed_at IS NOT NULL, coalesce(a.basis, 0)
-		FROM unnest($2::text[]) k (id) CROSS JOIN LATERAL (SELECT * FROM cases WHERE tenant_id = $1 AND id = k.id FOR UPDATE) c `+attemptOfCase, replan, t.ID, ids)
+		FROM unnest($2::text[]) k (id) CROSS JOIN LATERAL (SELECT * FROM cases WHERE tenant_id = $1 AND id = k.id FOR UPDATE) c `+attemptOfCase, Replan, t.ID, ids)
 	cases := make(map[attempt.CaseID]lockedCase, len(rows))
 	for _, c := range rows {
 		cases[c.ID] = c

@@ -20,8 +20,8 @@ const (
 // MaxNoteLength bounds a reason or a note, in characters.
 const MaxNoteLength = 2000
 
-// storable reports whether PostgreSQL takes s as text. No row holds any other.
-func storable(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }
+// Storable reports whether PostgreSQL takes s as text. No row holds any other.
+func Storable(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }
 
 func invalid(field, format string, args ...any) error {
 	return &attempt.Refusal{Code: CodeInvalid, Detail: field + " " + fmt.Sprintf(format, args...), Fields: []string{field}}
@@ -32,7 +32,7 @@ func checkText(field, text string, maxLength int) error {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return invalid(field, "is required")
-	case !storable(text):
+	case !Storable(text):
 		return invalid(field, "must be UTF-8 without NUL")
 	case utf8.RuneCountInString(text) > maxLength:
 		return invalid(field, "is longer than %d characters", maxLength)

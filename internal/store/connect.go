@@ -14,6 +14,8 @@ import (
 const (
 	defaultConnections = 16
 	connectTimeout     = 5 * time.Second
+	// pollTimeout frees a loop that many depend on from a connection that died silently.
+	pollTimeout = 5 * time.Second
 )
 
 // Connect opens a pool, and reports whether a pooler stands in between.

@@ -147,7 +147,7 @@ func (s *Store) RedeliverSince(ctx context.Context, by Principal, f DeliveryFilt
 	var first, last, count int64
 	err := pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
 		err := tx.QueryRow(ctx, "SELECT coalesce(min(seq), 1), coalesce(max(seq), 0) FROM deliveries WHERE tenant_id = $1 AND created_at >= $2",
-			replan, by.Tenant.ID, since).Scan(&first, &last)
+			Replan, by.Tenant.ID, since).Scan(&first, &last)
 		if err != nil {
 			return err
 		}

@@ -19,6 +19,7 @@ tenants:
     default_provider: bank
     providers:
       bank: {type: http, url: "https://bank.example", account: main, key_window: 24h, max_sends: 1, case_after: 0s}
+      twin: {type: http, url: "https://bank.example", account: main, key_window: 24h}
       rare: {type: http, url: "https://rare.example", account: main, key_window: 0s, case_after: 0s}
     notify:
       - {name: erp, url: "https://erp.example", secrets: [whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=]}

@@ -66,10 +66,10 @@ func (s *Store) Export(ctx context.Context, t *Tenant, period Period, w io.Write
 	}
 	for _, part := range []func(last *exportRow) (string, []any){
 		func(last *exportRow) (string, []any) {
-			return exportAttempts, []any{replan, t.ID, period.To, last.At, last.No, exportPageSize}
+			return exportAttempts, []any{Replan, t.ID, period.To, last.At, last.No, exportPageSize}
 		},
 		func(last *exportRow) (string, []any) {
-			return exportReversals, []any{replan, t.ID, period.From, period.To, last.No, last.ReversalID, exportPageSize}
+			return exportReversals, []any{Replan, t.ID, period.From, period.To, last.No, last.ReversalID, exportPageSize}
 		},
 	} {
 		for last := (&exportRow{At: period.From, No: -1}); ; {

@@ -14,21 +14,22 @@ import (
 // appendHistorySQL numbers the events from the tenant's counter. Its row stays locked
 // until commit, so events become visible in the order of their numbers.
 const appendHistorySQL = `
-WITH head AS (UPDATE feeds SET seq = seq + $2 WHERE tenant_id = $1 RETURNING seq - $2 AS base),
+WITH head AS (UPDATE feeds SET seq = seq + $2::int8 WHERE tenant_id = $1 AND $2 > 0 RETURNING seq - $2 AS base),
 written AS (
 	INSERT INTO history (tenant_id, at, seq, attempt_no, n, type, source, actor, status, reason, detail,
-		event, attempt_id, seen, dns_us, connect_us, tls_us, total_us)
+		event, attempt_id, seen, dns_us, connect_us, tls_us, total_us, provider)
 	SELECT $1, $3, (SELECT base FROM head) + nullif(unnest($4::int4[]), 0), unnest($5::int8[]), unnest($6::int4[]),
 		unnest($7::text[]), unnest($8::text[]), unnest($9::text[]), unnest($10::text[]), unnest($11::text[]),
 		unnest($12::text[]), nullif(unnest($13::text[]), ''), nullif(unnest($14::text[]), ''), unnest($15::bytea[]),
-		nullif(unnest($16::int4[]), 0), nullif(unnest($17::int4[]), 0), nullif(unnest($18::int4[]), 0), nullif(unnest($19::int4[]), 0)
+		nullif(unnest($16::int4[]), 0), nullif(unnest($17::int4[]), 0), nullif(unnest($18::int4[]), 0), nullif(unnest($19::int4[]), 0),
+		nullif(unnest($22::text[]), '')
 	RETURNING seq, event),
 notified AS (
 	INSERT INTO deliveries (tenant_id, endpoint, seq, created_at, queued_at, next_try_at)
 	SELECT $1, e.name, w.seq, $3, $3, $3
 	FROM unnest($20::text[], $21::text[]) e (name, event) JOIN written w ON w.seq IS NOT NULL AND e.event IN ('', w.event)
 	ON CONFLICT DO NOTHING)
-SELECT base FROM head`
+SELECT coalesce((SELECT base FROM head), 0)`
 
 // feedAppend is one tenant's share of a commit.
 type feedAppend struct {
@@ -49,7 +50,7 @@ func queueHistory(batch *pgx.Batch, outcomes []outcome) (*feedAppend, error) {
 	texts := func() []string { return make([]string, rows) }
 	order, n, dns, connect, tls, total := ints(), ints(), ints(), ints(), ints(), ints()
 	typ, source, actor, status, reason, detail, event, id := texts(), texts(), texts(), texts(), texts(), texts(), texts(), texts()
-	no, seen := make([]int64, rows), make([][]byte, rows)
+	no, seen, provider := make([]int64, rows), make([][]byte, rows), texts()
 
 	var at time.Time
 	i := 0
@@ -61,7 +62,7 @@ func queueHistory(batch *pgx.Batch, outcomes []outcome) (*feedAppend, error) {
 			dns[i], connect[i], tls[i], total[i] = micros(e.Timing.DNS), micros(e.Timing.Connect), micros(e.Timing.TLS), micros(e.Timing.Total)
 			if e.Event != "" {
 				part.count++
-				order[i], event[i], id[i] = int32(part.count), string(e.Event), string(o.Attempt.ID)
+				order[i], event[i], id[i], provider[i] = int32(part.count), string(e.Event), string(o.Attempt.ID), o.Attempt.Provider
 				var err error
 				if seen[i], err = json.Marshal(e.Seen); err != nil {
 					return nil, err
@@ -73,7 +74,7 @@ func queueHistory(batch *pgx.Batch, outcomes []outcome) (*feedAppend, error) {
 	t := outcomes[0].tenant
 	endpoints, filters := subscriptions(t.Config.Notify)
 	batch.Queue(appendHistorySQL, t.ID, part.count, at, order, no, n, typ, source, actor, status, reason, detail,
-		event, id, seen, dns, connect, tls, total, endpoints, filters).
+		event, id, seen, dns, connect, tls, total, endpoints, filters, provider).
 		QueryRow(func(row pgx.Row) error { return row.Scan(&part.base) })
 	return part, nil
 }

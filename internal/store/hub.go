@@ -61,12 +61,16 @@ func (s *Store) FeedSignal(t *Tenant) <-chan struct{} {
 	return tw.signal
 }
 
-func (h *hub) watch(t *Tenant, id attempt.ID) (*waiter, error) {
+// Watch signals when an attempt may have left pending or, for the empty id, when the feed has
+// grown. It gives the attempt where it has it; nil means "read again". Start it before the
+// first read, and call leave when done. Past the limit on waiters it returns ErrOverloaded.
+func (s *Store) Watch(t *Tenant, id attempt.ID) (woken <-chan *attempt.Attempt, leave func(), err error) {
+	h := s.hub
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	tw := h.tenants[t.ID]
 	if h.total >= maxWaiters || tw.count >= maxWaitersPerTenant {
-		return nil, ErrOverloaded
+		return nil, nil, ErrOverloaded
 	}
 	w := &waiter{tenant: tw, id: id, woken: make(chan *attempt.Attempt, 1)}
 	if tw.byID[id] == nil {
@@ -79,7 +83,7 @@ func (h *hub) watch(t *Tenant, id attempt.ID) (*waiter, error) {
 	case h.needed <- struct{}{}:
 	default:
 	}
-	return w, nil
+	return w.woken, func() { h.leave(w) }, nil
 }
 
 func (h *hub) leave(w *waiter) {
@@ -158,6 +162,8 @@ func (h *hub) positions() (positions keys[int64]) {
 }
 
 func (h *hub) catchUp(ctx context.Context, positions keys[int64]) error {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
 	rows, err := h.store.Pool.Query(ctx, `SELECT tenant_id, f.seq, CASE WHEN f.seq - k.seen BETWEEN 0 AND $3 THEN array(
 			SELECT attempt_id FROM history h
 			WHERE h.tenant_id = f.tenant_id AND h.seq > k.seen AND h.seq <= f.seq AND h.status <> 'pending' ORDER BY h.seq) END

@@ -38,7 +38,7 @@ func (s *Store) ListAttempts(ctx context.Context, t *Tenant, f AttemptFilter, p 
 // SearchAttempts finds the attempts whose id, key, reference or id at the provider is the text.
 func (s *Store) SearchAttempts(ctx context.Context, t *Tenant, text string, p Paging) (Page[attempt.Attempt], error) {
 	trimmed := strings.TrimSpace(text)
-	if trimmed == "" || !storable(text) {
+	if trimmed == "" || !Storable(text) {
 		return Page[attempt.Attempt]{}, nil
 	}
 	id, _ := attempt.ParseID(trimmed)
@@ -62,6 +62,9 @@ func (f *AttemptFilter) conditions(t *Tenant) conditions {
 	where.equal("a.provider", f.Provider)
 	where.equal("a.provider_reference", f.ProviderRef)
 	where.equal("a.run_id", f.RunID)
+	if f.RunID != "" && Storable(f.RunID) {
+		where.add("a.created_at = (SELECT created_at FROM runs WHERE tenant_id = $1 AND id = ?)", f.RunID)
+	}
 	if !f.CreatedFrom.IsZero() {
 		where.add("a.created_at >= ?", f.CreatedFrom)
 	}

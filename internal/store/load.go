@@ -104,6 +104,9 @@ func (tx *Tx) load(ctx context.Context, ops []*op) error {
 		return err
 	}
 	for _, o := range ops {
+		if w.awaitsPayment(o) {
+			related.lock.add(o.tenant.ID, string(o.request.PaymentID))
+		}
 		row := w.locked(o.tenant, o.change.ID)
 		if row == nil {
 			continue
@@ -116,6 +119,13 @@ func (tx *Tx) load(ctx context.Context, ops []*op) error {
 		}
 	}
 	return tx.fetch(ctx, &related)
+}
+
+// awaitsPayment reports a new refund with stored evidence, which cannot be applied until its payment is locked.
+func (w *workingSet) awaitsPayment(o *op) bool {
+	req := o.request
+	return req != nil && req.Kind == attempt.Refund &&
+		len(w.strays[strayKey{o.tenant.ID, string(req.ID)}]) > 0 && w.locked(o.tenant, req.PaymentID) == nil
 }
 
 func (w *workingSet) wantFamily(into *wants, tenantID int32, key []byte) {

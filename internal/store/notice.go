@@ -81,17 +81,18 @@ func (tx *Tx) idsByProviderRef(ctx context.Context, providerName string, notices
 	if len(refs) == 0 {
 		return nil, nil
 	}
-	rows, err := tx.Query(ctx, `SELECT provider_reference, id FROM attempts
-		WHERE tenant_id = $1 AND provider_reference = ANY ($2) AND provider_reference <> '' AND provider = $3`,
-		tx.tenant.ID, refs, providerName)
+	rows, err := tx.Query(ctx, `SELECT provider_reference, id, provider, account FROM attempts
+		WHERE tenant_id = $1 AND provider_reference = ANY ($2) AND provider_reference <> ''`, tx.tenant.ID, refs)
 	if err != nil {
 		return nil, err
 	}
 	ids := map[string]attempt.ID{}
 	var ref string
-	var id attempt.ID
-	_, err = pgx.ForEachRow(rows, []any{&ref, &id}, func() error {
-		ids[ref] = id
+	var terms attempt.Terms
+	_, err = pgx.ForEachRow(rows, []any{&ref, &terms.ID, &terms.Provider, &terms.Account}, func() error {
+		if tx.tenant.SpeaksFor(providerName, &terms) {
+			ids[ref] = terms.ID
+		}
 		return nil
 	})
 	return ids, err

@@ -10,6 +10,8 @@ import (
 // ReserveTurns books span of an account's rate limit, which all instances share,
 // and says how long it is until the booking starts.
 func (s *Store) ReserveTurns(ctx context.Context, t *Tenant, provider string, span time.Duration) (wait time.Duration, err error) {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
 	err = s.Pool.QueryRow(ctx, `UPDATE provider_states SET next_call_at = greatest(next_call_at, clock_timestamp()) + $3::interval
 		WHERE tenant_id = $1 AND provider = $2 RETURNING next_call_at - $3::interval - clock_timestamp()`,
 		t.ID, provider, span).Scan(&wait)

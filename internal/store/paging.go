@@ -15,9 +15,9 @@ const (
 	MaxPageSize     = 1000
 )
 
-// replan makes PostgreSQL plan a query for its values. A prepared statement's
+// Replan makes PostgreSQL plan a query for its values. A prepared statement's
 // generic plan can use neither a partial index nor the rarity of a value.
-const replan = pgx.QueryExecModeCacheDescribe
+const Replan = pgx.QueryExecModeCacheDescribe
 
 // Paging asks for one page of a list. Lists run from newest to oldest.
 type Paging struct {
@@ -58,7 +58,7 @@ func (p Paging) after() (*position, error) {
 	}
 	digits, tie, ok := strings.Cut(string(text), " ")
 	n, err := strconv.ParseUint(digits, 10, 62) // any more is past PostgreSQL's last date
-	if !ok || err != nil || !storable(tie) {
+	if !ok || err != nil || !Storable(tie) {
 		return nil, ErrBadCursor
 	}
 	return &position{int64(n), tie}, nil
@@ -91,7 +91,7 @@ func (c *conditions) add(term string, values ...any) {
 // equal filters on a text column, unless the value is empty.
 func (c *conditions) equal(column, value string) {
 	switch {
-	case !storable(value):
+	case !Storable(value):
 		c.add("false")
 	case value != "":
 		c.add(column+" = ?", value)
@@ -100,4 +100,4 @@ func (c *conditions) equal(column, value string) {
 
 func (c *conditions) sql() string { return " WHERE " + strings.Join(c.terms, " AND ") }
 
-func (c *conditions) queryArgs() []any { return append([]any{replan}, c.args...) }
+func (c *conditions) queryArgs() []any { return append([]any{Replan}, c.args...) }

@@ -46,7 +46,7 @@ func (s *Store) SetPaused(ctx context.Context, by Principal, name string, paused
 	if paused {
 		action = AuditPaused
 	}
-	return pgx.BeginFunc(ctx, s.Pool, func(tx pgx.Tx) error {
+	return s.Transact(ctx, by.Tenant, func(tx *Tx) error {
 		tag, err := tx.Exec(ctx, "UPDATE provider_states SET paused = $3 WHERE tenant_id = $1 AND provider = $2 AND paused <> $3", by.Tenant.ID, name, paused)
 		if err != nil || tag.RowsAffected() == 0 {
 			return err

@@ -144,11 +144,11 @@ func (s *Store) decideAll(ctx context.Context, by Principal, named []Approval, g
 		ids[i] = named[i].CaseID
 	}
 	results, err := s.workCases(ctx, by, ids, func(tx *Tx, i int, c lockedCase) (CaseResult, error) {
-		if !storable(named[i].ProposalID) {
+		if !Storable(named[i].ProposalID) {
 			return CaseResult{Err: ErrNotFound}, nil
 		}
 		p, err := one(ctx, tx, pgx.RowToAddrOfStructByPos[Proposal],
-			selectProposals+" WHERE p.tenant_id = $1 AND p.case_id = $2 AND p.id = $3", replan, by.Tenant.ID, c.ID, named[i].ProposalID)
+			selectProposals+" WHERE p.tenant_id = $1 AND p.case_id = $2 AND p.id = $3", Replan, by.Tenant.ID, c.ID, named[i].ProposalID)
 		switch {
 		case errors.Is(err, ErrNotFound):
 			return CaseResult{Err: err}, nil

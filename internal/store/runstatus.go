@@ -17,7 +17,8 @@ const cancelChunk = 500
 
 // runAttempts selects the attempts of run $2: those that it created, and those that its items replayed.
 const runAttempts = `(
-	SELECT id, no, status, reason, currency, amount_minor FROM attempts WHERE tenant_id = $1 AND run_id = $2
+	SELECT id, no, status, reason, currency, amount_minor FROM attempts
+	WHERE tenant_id = $1 AND run_id = $2 AND created_at = (SELECT created_at FROM runs WHERE tenant_id = $1 AND id = $2)
 	UNION ALL
 	SELECT id, no, status, reason, currency, amount_minor FROM attempts
 	WHERE tenant_id = $1 AND id = ANY ((SELECT earlier FROM runs WHERE tenant_id = $1 AND id = $2)::text[])
@@ -39,7 +40,7 @@ type RunSum struct {
 
 // GetRun totals a run's attempts as they are now.
 func (s *Store) GetRun(ctx context.Context, t *Tenant, id string) (RunStatus, error) {
-	if !storable(id) {
+	if !Storable(id) {
 		return RunStatus{}, ErrNotFound
 	}
 	run, err := one(ctx, s.Pool, pgx.RowToStructByPos[Run], "SELECT "+runColumns+" FROM runs WHERE tenant_id = $1 AND id = $2", t.ID, id)
@@ -49,7 +50,7 @@ func (s *Store) GetRun(ctx context.Context, t *Tenant, id string) (RunStatus, er
 	sums, err := collect(ctx, s.Pool, func(row pgx.CollectableRow) (sum RunSum, err error) {
 		err = row.Scan(&sum.Status, &sum.Amount.Currency, &sum.Count, &sum.Amount.Minor)
 		return sum, err
-	}, "SELECT status, currency, count(*), sum(amount_minor)::bigint FROM "+runAttempts+" GROUP BY 1, 2 ORDER BY 1, 2", replan, t.ID, id)
+	}, "SELECT status, currency, count(*), sum(amount_minor)::bigint FROM "+runAttempts+" GROUP BY 1, 2 ORDER BY 1, 2", Replan, t.ID, id)
 	counts := map[attempt.Status]int{attempt.Pending: 0, attempt.Succeeded: 0, attempt.Failed: 0, attempt.Unknown: 0}
 	for _, sum := range sums {
 		counts[sum.Status] += sum.Count
@@ -59,7 +60,7 @@ func (s *Store) GetRun(ctx context.Context, t *Tenant, id string) (RunStatus, er
 
 // RunResults gives what became of each item when the run was accepted.
 func (s *Store) RunResults(ctx context.Context, t *Tenant, id string) ([]RunResult, error) {
-	if !storable(id) {
+	if !Storable(id) {
 		return nil, ErrNotFound
 	}
 	stored, err := one(ctx, s.Pool, pgx.RowTo[[]byte], "SELECT results FROM runs WHERE tenant_id = $1 AND id = $2", t.ID, id)
@@ -90,7 +91,7 @@ func (s *Store) ListRuns(ctx context.Context, t *Tenant, p Paging) (Page[Run], e
 // CancelRun cancels each of a run's attempts for which no send can have executed, and leaves
 // the rest. It returns the run afterwards, and how many attempts this call cancelled.
 func (s *Store) CancelRun(ctx context.Context, by Principal, id string) (RunStatus, int, error) {
-	if !storable(id) {
+	if !Storable(id) {
 		return RunStatus{}, 0, ErrNotFound
 	}
 	// In the order of sending, so that the cancellation overtakes the workers at once.
@@ -98,7 +99,7 @@ func (s *Store) CancelRun(ctx context.Context, by Principal, id string) (RunStat
 		change := Change{Input: attempt.Cancel{Actor: by.Name}}
 		err := row.Scan(&change.ID)
 		return change, err
-	}, "SELECT id FROM "+runAttempts+" WHERE status = 'pending' AND reason <> 'processing' ORDER BY no", replan, by.Tenant.ID, id)
+	}, "SELECT id FROM "+runAttempts+" WHERE status = 'pending' AND reason <> 'processing' ORDER BY no", Replan, by.Tenant.ID, id)
 	if err != nil {
 		return RunStatus{}, 0, err
 	}

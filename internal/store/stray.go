@@ -57,7 +57,11 @@ func (tx *Tx) keepStray(providerName string, source attempt.Source, n provider.N
 		if n.Evidence.ProviderRef != "" {
 			summary += ", as " + n.Evidence.ProviderRef
 		}
-		tx.effects.extra.Queue(openCaseSQL, tx.tenant.ID, strayCaseID(providerName, subject), attempt.CaseUnmatchedCharge, "",
+		if n.Evidence.Finding == attempt.FoundSucceeded {
+			tx.effects.extra.Queue(closeCaseSQL, tx.tenant.ID, strayCaseID(providerName, subject, attempt.FoundProcessing), tx.Now, source,
+				"It has since succeeded, which has a case of its own.")
+		}
+		tx.effects.extra.Queue(openCaseSQL, tx.tenant.ID, strayCaseID(providerName, subject, n.Evidence.Finding), attempt.CaseUnmatchedCharge, "",
 			providerName, summary+". No attempt at that provider has this id.", tx.Now)
 	}
 	tx.effects.extra.Queue(`INSERT INTO strays (tenant_id, subject, digest, provider, source, evidence, received_at)
@@ -66,7 +70,11 @@ func (tx *Tx) keepStray(providerName string, source attempt.Source, n provider.N
 	return nil
 }
 
-func strayCaseID(providerName, subject string) string {
+// strayCaseID sets a success apart, so that dismissing lesser news cannot hide it.
+func strayCaseID(providerName, subject string, finding attempt.Finding) string {
+	if finding != attempt.FoundSucceeded {
+		subject += " unpaid"
+	}
 	return attempt.Digest("case_", providerName, subject)
 }
 
@@ -81,7 +89,7 @@ func (tx *Tx) applyStrays(t *Tenant, row *workingRow, subject string) {
 			continue // it stays stored
 		}
 		tx.effects.extra.Queue(`DELETE FROM strays WHERE tenant_id = $1 AND subject = $2 AND digest = $3`, t.ID, subject, s.digest)
-		tx.effects.extra.Queue(closeCaseSQL, t.ID, strayCaseID(s.provider, subject), tx.Now, s.Source, "Its attempt has appeared.")
+		tx.effects.extra.Queue(closeCaseSQL, t.ID, strayCaseID(s.provider, subject, s.Evidence.Finding), tx.Now, s.Source, "Its attempt has appeared.")
 	}
 	delete(tx.working.strays, key)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"payonce/internal/attempt"
+	"payonce/internal/jobs"
 )
 
 const sweepLimit = 512
@@ -43,8 +44,8 @@ func (s *Store) MatchStrays(ctx context.Context) (more bool, err error) {
 			SELECT id FROM attempts WHERE tenant_id = s.tenant_id AND id = s.subject AND provider = s.provider UNION ALL
 			SELECT id FROM attempts WHERE tenant_id = s.tenant_id AND provider_reference = s.subject
 				AND provider_reference <> '' AND provider = s.provider) a
-		WHERE s.tenant_id = ANY ($1) AND (s.received_at > now() - interval '10 minutes' AND s.source = 'webhook'
-			OR s.subject >= 'pa_' AND s.subject < 'pa'||chr(96)) LIMIT $2`)
+		WHERE s.tenant_id = ANY ($1) AND s.received_at > now() - interval '10 minutes'
+			AND (s.source = 'webhook' OR starts_with(s.subject, 'pa_')) LIMIT $2`)
 }
 
 // sweep ticks what sql selects. A busy attempt is left for the next sweep.
@@ -84,6 +85,14 @@ func (s *Store) Vouch(ctx context.Context, tenantIDs []int32, ids []string) erro
 	_, err := s.Pool.Exec(ctx, `UPDATE attempts SET job_at = now() WHERE ctid = ANY (array(
 		SELECT a.ctid FROM unnest($1::int4[], $2::text[]) k (tenant_id, id),
 		LATERAL (SELECT ctid, job_at FROM attempts a `+byID+`FOR UPDATE SKIP LOCKED) a WHERE job_at IS NOT NULL))`, tenantIDs, ids)
+	return err
+}
+
+// DropDeadJobs deletes the step jobs of crashed processes. River leaves them running, since they have no timeout.
+// Deleting one that still waits at a gate does no harm.
+func (s *Store) DropDeadJobs(ctx context.Context) error {
+	_, err := s.Pool.Exec(ctx, `DELETE FROM river_job WHERE state = 'running' AND kind = $1 AND attempted_at < now() - interval '1 hour'`,
+		jobs.Step{}.Kind())
 	return err
 }
 

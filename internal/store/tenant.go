@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -23,7 +24,9 @@ type Tenant struct {
 	Config    config.Tenant
 	Providers map[string]*provider.Account
 
-	queues map[queueKey]string // computed once, since each name is a hash
+	queues       map[queueKey]string // computed once, since each name is a hash
+	transactions chan struct{}       // holds a token for each of its own
+	accepting    atomic.Int32        // requests that wait for a group
 }
 
 type tenantSet struct {
@@ -65,7 +68,7 @@ func registerTenants(ctx context.Context, pool *pgxpool.Pool, tenants []*Tenant)
 		if err := pool.SendBatch(ctx, batch).Close(); err != nil {
 			return set, err
 		}
-		t.queues = map[queueKey]string{}
+		t.queues, t.transactions = map[queueKey]string{}, make(chan struct{}, maxTransactions)
 		for name := range t.Providers {
 			for _, lane := range jobs.Lanes {
 				t.queues[queueKey{name, lane}] = jobs.Queue(t.ID, name, lane)

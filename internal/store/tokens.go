@@ -82,7 +82,7 @@ func (s *Store) Tokens(ctx context.Context, t *Tenant) ([]Token, error) {
 
 // RevokeToken ends a token on every instance within a second. A repeat changes nothing.
 func (s *Store) RevokeToken(ctx context.Context, t *Tenant, id string) error {
-	if !storable(id) {
+	if !Storable(id) {
 		return ErrNotFound
 	}
 	defer s.tokens.forget()

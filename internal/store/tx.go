@@ -64,10 +64,20 @@ var (
 	aloneSettings = fmt.Sprintf(settingsSQL, "10s", "10s", "auto")
 )
 
-const conflictRetries = 8
+const (
+	conflictRetries = 8
+	// maxTransactions is for each tenant, so that one cannot take every connection.
+	maxTransactions = 4
+)
 
 // Transact runs fn in a transaction of its own, again if it loses a race.
 func (s *Store) Transact(ctx context.Context, t *Tenant, fn func(tx *Tx) error) error {
+	select {
+	case t.transactions <- struct{}{}:
+		defer func() { <-t.transactions }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	return s.transact(ctx, s.Pool, t, fn)
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"payonce/internal/attempt"
-	"payonce/internal/provider"
 	"payonce/internal/store"
 )
 
@@ -98,23 +97,14 @@ func TestAnAttemptIsReadBackAsTheRulesLeftIt(t *testing.T) {
 	require.ErrorContains(t, err, "append-only")
 }
 
-func TestEvidenceThatNamesOnlyTheProvidersIDWaitsForIt(t *testing.T) {
+func TestOnlyLongDeadJobsAreDropped(t *testing.T) {
 	d := newDesk(t)
-	id := d.pay("key")
-	chargeback := provider.Notice{Evidence: attempt.Evidence{
-		Finding: attempt.FoundSucceeded, ProviderRef: "ch_" + string(id), Reversals: []attempt.Reversal{{ID: "dp_1", Minor: 42}},
-	}}
-	require.NoError(t, d.Notice(t.Context(), d.acme, "bank", attempt.FromWebhook, []provider.Notice{chargeback, chargeback}))
-	require.Equal(t, attempt.Pending, d.get(id).Status)
-	d.succeed(id)
-	require.Len(t, d.get(id).Reversals, 1)
-}
-
-func TestOneProvidersWordDoesNotSettleAnothersAttempt(t *testing.T) {
-	d := newDesk(t)
-	id := d.pay("key")
-	notices := []provider.Notice{{AttemptID: id, Evidence: attempt.Evidence{Finding: attempt.FoundSucceeded}}}
-	require.NoError(t, d.Notice(t.Context(), d.acme, "rare", attempt.FromWebhook, notices))
-	require.NoError(t, d.Notice(t.Context(), d.stranger.Tenant, "bank", attempt.FromWebhook, notices))
-	require.Equal(t, attempt.Pending, d.get(id).Status)
+	for _, key := range []string{"waiting", "running", "dead"} {
+		d.pay(key)
+	}
+	d.exec(`UPDATE river_job SET state = 'running', attempted_at = now() - (id - 2) * interval '2 hours' WHERE id > 1`)
+	require.NoError(t, d.DropDeadJobs(t.Context()))
+	var left []int
+	require.NoError(t, d.Pool.QueryRow(t.Context(), `SELECT array_agg(id ORDER BY id) FROM river_job`).Scan(&left))
+	require.Equal(t, []int{1, 2}, left)
 }

@@ -13,11 +13,11 @@ import (
 )
 
 const (
-	maxWaitingOps = 8192
-	maxGroup      = 1024
-	groupsAtOnce  = 2 // one reads while the other writes, or the database and this process would take turns to idle
-	maxAlone      = 4 // transactions at once for ops that a group could not take
-	groupTimeout  = 15 * time.Second
+	maxWaitingOps  = 8192
+	assuredAccepts = 64 // for each tenant, however full the queue
+	maxGroup       = 1024
+	groupsAtOnce   = 2 // one reads while the other writes, or the database and this process would take turns to idle
+	groupTimeout   = 15 * time.Second
 )
 
 var errClosed = errors.New("the store is closed")
@@ -29,7 +29,6 @@ type writer struct {
 	pool    *pgxpool.Pool // its own, so that reads cannot starve writes
 	waiting chan *ticket
 	reading sync.Mutex
-	alone   chan struct{}
 	stopped chan struct{}
 }
 
@@ -43,16 +42,14 @@ func newWriter(s *Store) (*writer, error) {
 	cfg := s.Pool.Config()
 	cfg.MaxConns, cfg.MinConns = groupsAtOnce, 0
 	pool, err := pgxpool.NewWithConfig(context.Background(), cfg)
-	return &writer{
-		store: s, pool: pool, waiting: make(chan *ticket, maxWaitingOps),
-		alone: make(chan struct{}, maxAlone), stopped: make(chan struct{}),
-	}, err
+	return &writer{store: s, pool: pool, waiting: make(chan *ticket, maxWaitingOps), stopped: make(chan struct{})}, err
 }
 
 // Accept admits a payment or refund. When it returns without error, the attempt is durable.
 func (s *Store) Accept(ctx context.Context, t *Tenant, req attempt.Request) (Accepted, error) {
-	// Half the queue is kept for results and evidence, which must not be turned away.
-	if len(s.writer.waiting) >= maxWaitingOps/2 {
+	defer t.accepting.Add(-1)
+	// Half the queue is kept for results and evidence, which must not be turned away, and for quieter tenants.
+	if t.accepting.Add(1) > assuredAccepts && len(s.writer.waiting) >= maxWaitingOps/2 {
 		return Accepted{}, ErrOverloaded
 	}
 	o := s.writer.do(ctx, op{tenant: t, request: &req})
@@ -70,12 +67,6 @@ func (w *writer) do(ctx context.Context, o op) *op {
 	result := w.await(w.submit(ctx, o))
 	if !errors.Is(result.err, errSkipped) {
 		return result
-	}
-	select {
-	case w.alone <- struct{}{}:
-		defer func() { <-w.alone }()
-	case <-ctx.Done():
-		return &op{err: ctx.Err()}
 	}
 	if err := w.store.Transact(ctx, o.tenant, func(tx *Tx) error { return tx.run(ctx, []*op{result}) }); err != nil {
 		return &op{err: err}

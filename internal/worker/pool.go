@@ -85,7 +85,7 @@ func New(opts Options) (*Pool, error) {
 		FetchCooldown:     time.Millisecond,
 		FetchPollInterval: 10 * time.Second,
 		ReindexerSchedule: river.NeverSchedule(), // its indexes are dropped: nothing here searches jobs
-		// Only the jobs of a crashed process end this way.
+		// Only the report jobs of a crashed process end this way.
 		DiscardedJobRetentionPeriod: time.Hour,
 	})
 	return p, err

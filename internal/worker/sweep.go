@@ -43,6 +43,7 @@ func (p *Pool) sweeps() []Chore {
 		{"vouching", time.Second, p.vouch},
 		{"lost jobs", time.Second, drain(func(ctx context.Context) (bool, error) { return p.Store.RequeueLost(ctx, served) })},
 		{"strays", 2 * time.Second, drain(p.Store.MatchStrays)},
+		{"dead jobs", 10 * time.Minute, p.Store.DropDeadJobs},
 		{"heartbeat", 5 * time.Second, p.Store.Heartbeat},
 	}
 }

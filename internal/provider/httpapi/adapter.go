@@ -47,13 +47,10 @@ func New(cfg config.Provider) (*Adapter, error) {
 		refunds:       root + "/refunds",
 		account:       cfg.Account,
 		authorization: "Bearer " + string(cfg.Token),
-		traits:        provider.Traits{Payment: abilities, Refund: abilities, KeyWindow: *cfg.KeyWindow},
+		traits:        provider.Traits{Payment: abilities, Refund: abilities}.With(cfg),
 	}
 	if a.account == "" {
 		a.account = cfg.URL
-	}
-	if cfg.RateLimit != nil {
-		a.traits.RateLimit = *cfg.RateLimit
 	}
 	for i, secret := range cfg.WebhookSecrets {
 		verifier, err := standardwebhooks.NewWebhook(string(secret))

@@ -73,14 +73,14 @@ func (tx *Tx) admit(o *op) (_ *attempt.Outcome, replayed bool, _ error) {
 	if err != nil {
 		return nil, false, err
 	}
+	if w.awaitsPayment(o) {
+		return nil, false, errSkipped
+	}
 	row := &workingRow{Row: Row{TenantID: o.tenant.ID, No: w.numbers[0], referenceKey: o.referenceKey}, locked: true, fresh: true}
 	w.numbers, w.rows[req.ID] = w.numbers[1:], row
 	w.join(row)
 	tx.take(o.tenant, row, &out)
-	// A refund's evidence also changes its payment, which is not locked here; the sweep brings it.
-	if req.Kind == attempt.Payment {
-		tx.applyStrays(o.tenant, row, string(row.ID))
-	}
+	tx.applyStrays(o.tenant, row, string(row.ID))
 	return &out, false, nil
 }
 
