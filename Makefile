@@ -3,7 +3,8 @@ PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 FUZZTIME ?= 10s
 
-BUILD = CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+# The profile is not named default.pgo, or each test of cmd/server would rebuild every library with it.
+BUILD = CGO_ENABLED=0 go build -trimpath -pgo cmd/server/cpu.pprof -ldflags '-s -w -X main.version=$(VERSION)'
 STRIPE_MOCK_VERSION = v0.208.0
 STRIPE_MOCK = $(CURDIR)/bin/stripe-mock-$(STRIPE_MOCK_VERSION)/stripe-mock
 

@@ -1,6 +1,9 @@
 -- +goose Up
 -- Nothing searches jobs by these, and each costs every attempt a write.
 DROP INDEX IF EXISTS river_job_args_index, river_job_metadata_index, river_job_kind;
+-- River's own index, less the running jobs: most are born so, and only its rescuer looks for them.
+DROP INDEX river_job_prioritized_fetching_index;
+CREATE INDEX river_job_prioritized_fetching_index ON river_job (state, queue, priority, scheduled_at, id) WHERE state <> 'running';
 
 CREATE TABLE tenants (
     id   integer GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

@@ -44,7 +44,8 @@ func (o observers) Call(ctx context.Context, t *store.Tenant, a *attempt.Attempt
 	}
 }
 
-// committed logs outcomes and cases. The steps between are in the history, and at debug level here.
+// committed logs outcomes and cases. The steps between, and a success at the first send,
+// are in the history, and at debug level here.
 func (a *App) committed(t *store.Tenant, out *attempt.Outcome) {
 	if a.metrics != nil {
 		a.metrics.Committed(t, out)
@@ -54,6 +55,7 @@ func (a *App) committed(t *store.Tenant, out *attempt.Outcome) {
 		switch {
 		case e.Type == attempt.EntryCaseOpened || e.Event == attempt.Unknown.Event():
 			level = slog.LevelWarn
+		case e.Event == attempt.Succeeded.Event() && e.Source == attempt.FromResponse && out.Attempt.Sends == 1:
 		case e.Event != "" && e.Type != attempt.EntryAccepted:
 			level = slog.LevelInfo
 		}
