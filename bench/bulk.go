@@ -6,12 +6,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
-	"github.com/valyala/fasthttp"
 
 	"payonce/bench/internal/provider"
 )
@@ -38,13 +38,29 @@ func (t *tour) feed(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (t *tour) export(context.Context) error {
+// export reads with net/http, because fasthttp takes minutes to gather a long chunked body.
+func (t *tour) export(ctx context.Context) error {
 	begin := time.Now()
 	from, to := begin.Add(-preloadPeriod).AddDate(0, 0, -2), begin.AddDate(0, 0, 2)
-	return t.operator.do(request{path: "/export?from=" + from.Format(time.DateOnly) + "&to=" + to.Format(time.DateOnly)}, func(resp *fasthttp.Response) error {
-		printBulk("rows exported", bytes.Count(resp.Body(), []byte("\n"))-1, time.Since(begin))
-		return nil
-	})
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, t.url+"/export?from="+from.Format(time.DateOnly)+"&to="+to.Format(time.DateOnly), nil)
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Authorization", "Bearer "+t.operator.token)
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	file, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return err
+	}
+	if resp.StatusCode != http.StatusOK {
+		return fmt.Errorf("the export answered %d: %.300s", resp.StatusCode, file)
+	}
+	printBulk("rows exported", bytes.Count(file, []byte("\n"))-1, time.Since(begin))
+	return nil
 }
 
 // report reconciles a file that has a row for every success, preloaded ones included.

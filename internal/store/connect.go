@@ -44,6 +44,9 @@ func Connect(ctx context.Context, url string) (pool *pgxpool.Pool, pooled bool, 
 	if pooled {
 		// Named statements belong to a session, which a pooler does not keep.
 		cfg.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	} else {
+		// One high estimate makes PostgreSQL spend 300 ms compiling a query that runs in one.
+		cfg.ConnConfig.RuntimeParams["jit"] = "off"
 	}
 	pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), cfg)
 	return pool, pooled, err

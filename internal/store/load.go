@@ -11,7 +11,8 @@ import (
 
 // byID is a range with an order, where an equality would do, because only the primary key
 // serves that. On a table that looks empty, the planner would take any index led by the tenant.
-const byID = `WHERE a.tenant_id = k.tenant_id AND a.id BETWEEN k.id AND k.id ORDER BY a.id `
+// The limit keeps it from expecting a large range.
+const byID = `WHERE a.tenant_id = k.tenant_id AND a.id BETWEEN k.id AND k.id ORDER BY a.id LIMIT 1 `
 
 var (
 	readByID = `SELECT a.* FROM unnest($1::int4[], $2::text[]) k (tenant_id, id), LATERAL (` + selectAttempts + byID
