@@ -54,7 +54,7 @@ func TestARunLeavesRoomForASinglePayment(t *testing.T) {
 }
 
 func TestAnOutageMakesFewOfARunAmbiguousAndTheRestComplete(t *testing.T) {
-	const size, inFlight, trip = 300, 8, 5
+	const size, inFlight, trip = store.MaxRunItems, 64, 5
 	r := newRig(t, fmt.Sprintf("max_in_flight: %d, breaker_failures: %d, max_sends: 1", inFlight, trip))
 	gate := r.hold(sandbox.AfterCommit, sandbox.AnyKey)
 	run := r.startRun(size)
