@@ -36,9 +36,9 @@ func main() {
 	// The first signal asks for a graceful stop. A second then ends the process.
 	context.AfterFunc(ctx, stop)
 
-	// The ballast makes the collector wait for this much more garbage. Our live heap is a few megabytes, so
-	// it would otherwise run many times a second under load. The pages are never touched, and so never resident.
-	ballast := make([]byte, 32<<20)
+	if os.Getenv("GOGC") == "" {
+		paceCollector()
+	}
 
 	var args cli
 	command := kong.Parse(&args,
@@ -56,7 +56,6 @@ func main() {
 		slog.SetDefault(slog.New(slog.NewJSONHandler(os.Stderr, options)))
 	}
 	command.FatalIfErrorf(command.Run())
-	runtime.KeepAlive(ballast)
 }
 
 type versionCmd struct{}
