@@ -42,28 +42,62 @@ func (l *lab) slow(ctx context.Context) error {
 		if err := r.warmUp(ctx); err != nil {
 			return err
 		}
-		if err := l.setLatency(slowLatency); err != nil {
+		rates, err := r.waves(ctx, slowLatency, l.slowWaves())
+		if err != nil {
 			return err
-		}
-		// Whole waves, since a part of one takes as long as a whole one.
-		count := defaultMaxInFlight * max(1, int(l.duration/slowLatency))
-		var rates samples
-		for range l.rounds {
-			begin := time.Now()
-			load, err := forCount(ctx, l.clients, count, func(int) error { return r.pay() })
-			if err != nil {
-				return err
-			}
-			if err := r.settle(ctx, len(load.took)); err != nil {
-				return err
-			}
-			rates = append(rates, float64(len(load.took))/time.Since(begin).Seconds())
 		}
 		ceiling := defaultMaxInFlight / slowLatency.Seconds()
 		fmt.Printf("%s settled a second, %.0f%% of the %.0f that max_in_flight allows\n", rates.spread(0), 100*rates.median()/ceiling, ceiling)
 		return nil
 	})
 }
+
+// scale spreads the clients over more instances, first with an instant provider and then with a slow one.
+func (l *lab) scale(ctx context.Context) error {
+	fmt.Println("| instances | settled a second, instant provider | provider at 300 ms |\n|---|---|---|")
+	for instances := 1; instances <= 3; instances++ {
+		err := l.with(ctx, setup{instances: instances}, func(r *rig) error {
+			instant, err := r.waves(ctx, 0, 60)
+			if err != nil {
+				return err
+			}
+			slow, err := r.waves(ctx, slowLatency, instances*l.slowWaves())
+			if err == nil {
+				fmt.Printf("| %d | %s | %s |\n", instances, instant.spread(0), slow.spread(0))
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *lab) slowWaves() int { return max(1, int(l.duration/slowLatency)) }
+
+// waves is the settled rate of each round of count times max_in_flight payments.
+// A part of a wave would take as long as a whole one.
+func (r *rig) waves(ctx context.Context, latency time.Duration, count int) (rates samples, err error) {
+	if err := r.lab.setLatency(latency); err != nil {
+		return nil, err
+	}
+	for range r.lab.rounds {
+		begin := time.Now()
+		load, err := forCount(ctx, r.lab.clients, count*defaultMaxInFlight, r.payAt)
+		if err != nil {
+			return nil, err
+		}
+		if err := r.settle(ctx, len(load.took)); err != nil {
+			return nil, err
+		}
+		rates = append(rates, float64(len(load.took))/time.Since(begin).Seconds())
+	}
+	return rates, nil
+}
+
+// payAt gives the instances turns.
+func (r *rig) payAt(i int) error { return r.instances[i%len(r.instances)].pay() }
 
 func (l *lab) stored(ctx context.Context) error {
 	var empty, full samples

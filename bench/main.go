@@ -34,6 +34,7 @@ var scenarios = []scenario{
 	{"lone", "one attempt at a time, from POST to final state, against the peers", (*lab).lone},
 	{"accept", "accept latency at half of peak load, open loop", (*lab).accept},
 	{"slow", "a provider that answers in 300 ms", (*lab).slow},
+	{"scale", "one, two and three instances on one database", (*lab).scale},
 	{"stored", "throughput with 2,000,000 stored attempts, against an empty database", (*lab).stored},
 	{"soak", "throughput, memory and the job table over 10 minutes", (*lab).soak},
 	{"waiters", "memory and database connections with 5,000 long-polls", (*lab).waiters},
@@ -41,6 +42,7 @@ var scenarios = []scenario{
 	{"run", "accepting a run of 10,000, and a single payment behind it", (*lab).bigRun},
 	{"rate", "rate_limit 25 over three instances, for 30 s", (*lab).rate},
 	{"overload", "ten times what the provider can take, for a minute", (*lab).overload},
+	{"flood", "4,096 clients posting without pause, for a minute", (*lab).flood},
 	{"features", "replays, polls, lists, feed, webhooks, export, report and console", (*lab).features},
 }
 
@@ -72,7 +74,7 @@ func parseFlags() options {
 	flag.StringVar(&o.logs, "logs", "", "a folder that keeps each process's log")
 	flag.DurationVar(&o.duration, "duration", 4*time.Second, "how long each round applies load")
 	flag.DurationVar(&o.warmup, "warmup", 500*time.Millisecond, "unmeasured load after each start")
-	flag.DurationVar(&o.long, "long", 0, "replaces the length of soak, idle, rate and overload")
+	flag.DurationVar(&o.long, "long", 0, "replaces the length of soak, idle, rate, overload and flood")
 	flag.IntVar(&o.rounds, "rounds", 5, "rounds of each measurement")
 	flag.IntVar(&o.clients, "clients", 64, "concurrent clients")
 	flag.IntVar(&o.peerPool, "peer-pool", 20, "database connections of each peer")

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -57,9 +58,7 @@ func (l *lab) rate(ctx context.Context) error {
 	length := cmp.Or(l.long, 30*time.Second)
 	return l.with(ctx, setup{provider: rateLimited, instances: 3}, func(r *rig) error {
 		begin := time.Now()
-		load, err := forCount(ctx, len(r.instances), int(rateLimit*length.Seconds()), func(i int) error {
-			return r.instances[i%len(r.instances)].pay()
-		})
+		load, err := forCount(ctx, len(r.instances), int(rateLimit*length.Seconds()), r.payAt)
 		if err != nil {
 			return err
 		}
@@ -78,47 +77,60 @@ func (l *lab) rate(ctx context.Context) error {
 }
 
 // overload narrows the provider, since one machine cannot offer ten times the service's own peak.
-// The provider turns instant afterwards, or the backlog would take ten times as long as the load.
 func (l *lab) overload(ctx context.Context) error {
 	const inFlight = 100
-	length := cmp.Or(l.long, time.Minute)
 	capacity := inFlight / slowLatency.Seconds()
 	return l.with(ctx, setup{provider: fmt.Sprintf("max_in_flight: %d", inFlight)}, func(r *rig) error {
-		before, err := r.lone(ctx, l.duration)
-		if err != nil {
-			return err
-		}
-		fmt.Printf("lone payments before: %v\n", before)
-		if err := l.setLatency(slowLatency); err != nil {
-			return err
-		}
-		peak, err := r.peakMemory(ctx, func() error {
+		return r.endure(ctx, func(length time.Duration) (*timings, error) {
+			if err := l.setLatency(slowLatency); err != nil {
+				return nil, err
+			}
+			fmt.Printf("%.0f a second offered to a provider that takes %.0f\n", 10*capacity, capacity)
 			load, err := openLoop(ctx, 10*capacity, length, r.pay)
-			if err != nil {
-				return err
-			}
-			fmt.Printf("%.0f a second offered for %v to a provider that takes %.0f, all answered after %.1f s\naccepted: %v\n",
-				10*capacity, length, capacity, load.elapsed.Seconds(), load)
-			begin := time.Now()
-			if err := l.setLatency(0); err != nil {
-				return err
-			}
-			if err := r.settle(ctx, len(load.took)); err != nil {
-				return err
-			}
-			fmt.Printf("every accepted payment was charged once, %.1f s after the load ended\n", time.Since(begin).Seconds())
-			return nil
+			// Instant again, or the backlog would take ten times as long as the load.
+			return load, errors.Join(err, l.setLatency(0))
 		})
+	})
+}
+
+// flood is as much as the machine can offer to the service itself.
+func (l *lab) flood(ctx context.Context) error {
+	return l.with(ctx, setup{}, func(r *rig) error {
+		return r.endure(ctx, func(length time.Duration) (*timings, error) {
+			return forDuration(ctx, maxOutstanding, length, r.pay)
+		})
+	})
+}
+
+// endure reports memory under a load, and latency before and after it.
+func (r *rig) endure(ctx context.Context, apply func(length time.Duration) (*timings, error)) error {
+	before, err := r.lone(ctx, r.lab.duration)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("lone payments before: %v\n", before)
+	peak, err := r.peakMemory(ctx, func() error {
+		load, err := apply(cmp.Or(r.lab.long, time.Minute))
 		if err != nil {
 			return err
 		}
-		after, err := r.lone(ctx, l.duration)
-		if err != nil {
+		fmt.Printf("accepted in %.1f s: %v\n", load.elapsed.Seconds(), load)
+		begin := time.Now()
+		if err := r.settle(ctx, len(load.took)); err != nil {
 			return err
 		}
-		fmt.Printf("peak memory: %.0f MB\nlone payments after: %v\n", peak, after)
+		fmt.Printf("every accepted payment was charged once, %.1f s after the load ended\n", time.Since(begin).Seconds())
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	after, err := r.lone(ctx, r.lab.duration)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("peak memory: %.0f MB\nlone payments after: %v\n", peak, after)
+	return nil
 }
 
 // peakMemory samples the resident megabytes while work runs.
