@@ -51,7 +51,7 @@ func (t *tour) export(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	defer resp.Body.Close()
+	defer func() { _ = resp.Body.Close() }()
 	file, err := io.ReadAll(resp.Body)
 	if err != nil {
 		return err
