@@ -4,7 +4,7 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 FUZZTIME ?= 10s
 
 # The profile is not named default.pgo, or each test of cmd/server would rebuild every library with it.
-BUILD = CGO_ENABLED=0 go build -trimpath -pgo cmd/server/cpu.pprof -ldflags '-s -w -X main.version=$(VERSION)'
+BUILD = CGO_ENABLED=0 go build -trimpath -pgo cmd/server/cpu.pgo -ldflags '-s -w -X main.version=$(VERSION)'
 STRIPE_MOCK_VERSION = v0.208.0
 STRIPE_MOCK = $(CURDIR)/bin/stripe-mock-$(STRIPE_MOCK_VERSION)/stripe-mock
 
