@@ -126,10 +126,6 @@ func (s *server) encode(k *call, account *provider.Account, req *attempt.Request
 		}
 		return err
 	}
-	var known bool
-	if req.Account, known = account.KnownID(); known {
-		return nil
-	}
 	ctx, cancel := context.WithTimeout(k.ctx, identifyTimeout)
 	defer cancel()
 	if req.Account, err = account.ID(ctx); err != nil {
